@@ -6,11 +6,11 @@ from collections import Counter, defaultdict
 from coordinator.roster import Roster
 from coordinator.round import Agenda, Round
 from coordinator.strategies.plan import Step
-from coordinator.task import Task
 from fedmq_core.privacy.door import Sharing
 from fedmq_core.privacy.secure_sum.circle import Circle
 from fedmq_core.privacy.secure_sum.graph import sharers
 from fedmq_core.protocol.messages import Again, Job
+from fedmq_core.tasks.task import Task
 
 # Outside training, a few devices would show only their own part of the classes and ranges.
 MIN_SURVEY_COHORT = 100

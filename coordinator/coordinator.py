@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 
+from coordinator.deployer import Deployer
 from coordinator.device_store import DeviceStore
 from coordinator.job_run import JobRun
 from coordinator.job_store import JobStore
@@ -44,6 +45,7 @@ class Coordinator(Machine):
         self._registry = Registry(database)
         self._outbox = Outbox(topics, keys)
         self._roster = Roster(self._devices.keys(), self._devices.boot(), self._outbox)
+        self._deployer = Deployer(fleet, keys, self._registry, self._roster)
         self._run: JobRun | None = None
         self._connected = False
         self._recorded = (False, 0)
@@ -66,6 +68,7 @@ class Coordinator(Machine):
             with self._jobs.transaction():
                 self._run_jobs(now)
         if self._connected:
+            self._deployer.tick(now)
             self._roster.tick(now)
         self._record(now)
         return self._outbox.drain()
@@ -132,6 +135,7 @@ class Coordinator(Machine):
                 self._roster.call(member)
             case Presence() as presence:
                 self._roster.hear(member, presence, now)
+                self._deployer.hear(member, presence, now)
                 if round:
                     self._roster.send_each(round.reminder(member.name))
             case reply:

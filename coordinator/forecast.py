@@ -4,10 +4,10 @@ from collections import Counter
 from typing import Self
 
 from coordinator.roster import Roster
-from coordinator.task import Task
 from fedmq_core.privacy.accounting import Noise, Outlook
 from fedmq_core.protocol.status import EXPLANATIONS, Reason
 from fedmq_core.records import Record
+from fedmq_core.tasks.task import Task
 
 
 class Forecast(Record):

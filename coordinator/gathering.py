@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from coordinator.forecast import excuses
 from coordinator.roster import Roster
-from coordinator.task import RoundRules
+from fedmq_core.tasks.task import RoundRules
 
 # With enough devices but fewer than before, the others get this long to turn up.
 GATHER_SECONDS = 2.0

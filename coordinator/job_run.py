@@ -13,12 +13,12 @@ from coordinator.registry import Registry
 from coordinator.reports import ENDED, Outcome, RoundReport, State
 from coordinator.roster import Roster
 from coordinator.round import Agenda, Round
-from coordinator.schedule import Schedule
 from coordinator.strategies.caveats import caveats, why_no_model
 from coordinator.strategies.plan import Plan, Step
 from fedmq_core.privacy.door import Total
 from fedmq_core.protocol.messages import Job
 from fedmq_core.protocol.status import JobStatus
+from fedmq_core.tasks.schedule import Schedule
 
 MAX_FAILURES_IN_A_ROW = 10
 

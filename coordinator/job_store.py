@@ -7,13 +7,13 @@ from typing import Any
 from coordinator.forecast import Forecast
 from coordinator.reports import ENDED, JobReport, State
 from coordinator.round_store import RoundStore
-from coordinator.schedule import Schedule
 from coordinator.strategies.progress import Progress
 from coordinator.strategies.strategy import strategy_for
-from coordinator.task import Task
 from fedmq_core.database import Database
 from fedmq_core.errors import UserError
 from fedmq_core.learning.model import Model
+from fedmq_core.tasks.schedule import Schedule
+from fedmq_core.tasks.task import Task
 
 
 class JobStore:
@@ -149,6 +149,7 @@ class JobStore:
         if row is None:
             raise UserError(f"there is no job {job}. `fedmq status` lists the jobs.")
         task = Task.model_validate_json(row["task"])
+        protection = self.rounds.protection(job, task.guarantee)
         return JobReport(
             id=job,
             task=task.title,
@@ -162,7 +163,7 @@ class JobStore:
             model_version=row["model_version"],
             promotion=row["promotion"],
             due_at=row["due_at"] and f"{datetime.fromtimestamp(row['due_at'], UTC):%F %T}",
-            **dict(self.rounds.protection(job, task.guarantee)),
+            **dict(protection.with_readings_in(task.columns.rows_per_reading)),
         )
 
     def _series_of(self, task: Task) -> int | None:

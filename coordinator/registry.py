@@ -2,11 +2,11 @@
 
 from coordinator.job_store import JobStore
 from coordinator.strategies.plan import Rival
-from coordinator.task import Task
 from fedmq_core.database import Database
 from fedmq_core.errors import UserError
 from fedmq_core.learning.model import Evaluation, Model
 from fedmq_core.settings import suggest
+from fedmq_core.tasks.task import Task
 
 
 class Registry:
@@ -19,6 +19,14 @@ class Registry:
         query = "SELECT job FROM promotions WHERE task = ? ORDER BY id DESC LIMIT 1"
         row = self._database.execute(query, (task,)).fetchone()
         return int(row["job"]) if row else None
+
+    def all_live(self, most: int) -> dict[str, int]:
+        """Of the tasks that were promoted last."""
+        query = "SELECT task, job, max(id) AS last FROM promotions GROUP BY task ORDER BY last DESC"
+        return {task: job for task, job, _ in self._database.execute(f"{query} LIMIT ?", (most,))}
+
+    def model(self, job: int) -> Model:
+        return self._jobs.model(job)
 
     def is_held(self, task: str) -> bool:
         return bool(self._database.value("SELECT count(*) FROM holds WHERE task = ?", task))

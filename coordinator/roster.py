@@ -34,6 +34,7 @@ class Member:
     call_due: float = -math.inf
     called_at: float = -math.inf
     misses: int = 0
+    deliveries: int = 0  # of live models, since it last held them all
 
 
 class Roster:
@@ -82,6 +83,9 @@ class Roster:
             member.misses = 0
         self._schedule(member, member.called_at + MIN_CALL_GAP_SECONDS)
 
+    def call_again(self, member: Member, tries: int, now: float) -> None:
+        self._schedule(member, min(member.call_due, now + _pause_after(tries)))
+
     def doubt(self, member: Member) -> None:
         """Counts `member` as offline until it answers a call."""
         self._set_offline(member)
@@ -111,7 +115,7 @@ class Roster:
         for member in due:
             if member.misses >= MISSES_UNTIL_OFFLINE:
                 self._set_offline(member)
-            pause = min(FIRST_RECALL_SECONDS * 2 ** min(member.misses, 10), CALL_PERIOD_SECONDS)
+            pause = _pause_after(member.misses)
             member.called_at, member.call_due, member.misses = now, now + pause, member.misses + 1
         if due:
             self._newest_call += 1
@@ -126,3 +130,7 @@ class Roster:
         if member.online:
             member.online = False
             self.changed.add(member.name)
+
+
+def _pause_after(tries: int) -> float:
+    return min(FIRST_RECALL_SECONDS * 2.0 ** min(tries, 10), CALL_PERIOD_SECONDS)

@@ -1,13 +1,16 @@
 """The device's end of the protocol."""
 
 import logging
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from edge_agent.budget.ledger import Ledger, Overdrawn
 from edge_agent.budget.newest_answer import Answer, NewestAnswer
-from edge_agent.readings.store import ReadingStore
+from edge_agent.predictions.shelf import Shelf
+from edge_agent.rows.feeds import Readings
 from edge_agent.settings import AgentSettings, Membership
-from edge_agent.stance import Ready, refresh_readings, take_stance
+from edge_agent.stance import Ready, take_stance
 from fedmq_core import __version__
 from fedmq_core.database import Database
 from fedmq_core.errors import Dropped
@@ -20,6 +23,7 @@ from fedmq_core.protocol.keys import PrivateKeys
 from fedmq_core.protocol.messages import (
     DOWN,
     Again,
+    Deployment,
     Hello,
     Job,
     Prepared,
@@ -48,9 +52,11 @@ class Agent(Machine):
         settings: AgentSettings,
         membership: Membership,
         keys: PrivateKeys,
-        readings: ReadingStore,
+        readings: Callable[[], Readings],
         ledger_database: Database,
+        folder: Path | None = None,
     ) -> None:
+        """`readings` gives them up to date. Live models and a large job's rows go in `folder`."""
         topic = partial(Topics(membership.fleet).device, membership.device)
         super().__init__(keys, topic("status"), subscriptions=[topic("down")])
         self._up_topic = topic("up")
@@ -58,6 +64,8 @@ class Agent(Machine):
         self._coordinator = coordinator = membership.coordinator
         self._settings = settings
         self._readings = readings
+        self._folder = folder
+        self.shelf = Shelf(membership, folder and folder / "models")
         self._transaction = ledger_database.transaction
         self._ledger = Ledger(ledger_database, settings, membership.fleet)
         self._newest = NewestAnswer(ledger_database, coordinator.signing)
@@ -67,9 +75,6 @@ class Agent(Machine):
         self._job: Job | None = None
         self._stance: Ready | Reason | None = None
         self._questions: dict[int, Question] = {}  # the last that was answered, by its round
-
-    def refresh_readings(self) -> None:
-        refresh_readings(self._settings, self._readings)
 
     def connected(self, now: float) -> list[Packet]:
         return self._say(Hello())
@@ -92,6 +97,8 @@ class Agent(Machine):
         match parse(DOWN, body):
             case RollCall() as call:
                 return self._say(self._report(call))
+            case Deployment() as deployment:
+                self.shelf.put(deployment)
             case SetUp() as set_up:
                 return self._say(self._set_up(set_up))
             case Query() as query:
@@ -110,8 +117,9 @@ class Agent(Machine):
         if call.job != self._job or self._sits_out:
             self._job, self._stance = call.job, None  # frees the last job's rows first
             if call.job:
+                device, readings = self._membership.device, self._readings()
                 self._stance = take_stance(
-                    call.job, self._membership.device, self._settings, self._readings, self._ledger
+                    call.job, device, self._settings, readings, self._ledger, self._folder
                 )
                 why = self._sits_out and EXPLANATIONS[self._sits_out]
                 log.info("job %d: %s", call.job.id, f"sitting out: {why}" if why else "ready")
@@ -123,6 +131,7 @@ class Agent(Machine):
             job=call.job.id if call.job else None,
             sits_out=self._sits_out,
             outlook=self._stance.allotment.outlook if isinstance(self._stance, Ready) else None,
+            models=[model.number for model in self.shelf.models.values()],
         )
 
     def _set_up(self, set_up: SetUp) -> Prepared:

@@ -1,8 +1,9 @@
 """The `fedmq-agent` command."""
 
-from argparse import BooleanOptionalAction
+from argparse import ArgumentParser, BooleanOptionalAction
 from pathlib import Path
 
+from edge_agent.arguments import add_model_kind, add_reading_options
 from fedmq_core.command_line import (
     CommandLine,
     add_broker_options,
@@ -16,9 +17,11 @@ from fedmq_core.command_line import (
 def main() -> None:
     commands = CommandLine("fedmq-agent", "Takes part in a fedmq fleet from this device.")
 
-    join = commands.add("join", "edge_agent.commands:join", "enrol this device in a fleet")
+    join = commands.add("join", "edge_agent.commands.fleet:join", "enrol this device in a fleet")
     join.add_argument("token", metavar="TOKEN", help="from `fedmq invite`; - reads standard input")
-    join.add_argument("--data", metavar="FILE", type=Path, help="the CSV file to learn from")
+    join.add_argument(
+        "--data", metavar="FILE", type=Path, help="a CSV or JSON Lines file to learn from"
+    )
     join.add_argument("--profile", metavar="NAME", help="the class of device (default: detected)")
     join.add_argument(
         "--noise",
@@ -39,17 +42,58 @@ def main() -> None:
     )
     add_broker_options(join, "reach the broker here, not at the token's address")
 
-    daemon = commands.add("run", "edge_agent.commands:run", "answer the fleet until stopped")
+    daemon = commands.add(
+        "run", "edge_agent.commands.fleet:run", "read, train and predict until stopped"
+    )
     daemon.set_defaults(daemon=True)
 
-    budget = commands.add("budget", "edge_agent.commands:budget", "show the privacy spent and left")
+    budget = commands.add(
+        "budget", "edge_agent.commands.fleet:budget", "show the privacy spent and left"
+    )
     add_json(budget)
 
-    for command in (join, daemon, budget):
-        add_directory(command, "state", "this device's keys, settings, rows and ledger")
-
-    check = commands.add("check", "edge_agent.commands:check", "show how a data file is read")
-    check.add_argument("file", metavar="FILE", type=Path)
-    add_json(check)
+    for command in (join, daemon, budget, _add_check(commands), _add_label(commands)):
+        add_directory(command, "state", "this device's keys, settings, readings and ledger")
 
     run(commands.parse())
+
+
+def _add_check(commands: CommandLine) -> ArgumentParser:
+    check = commands.add(
+        "check", "edge_agent.commands.check:check", "show how readings are understood"
+    )
+    check.add_argument(
+        "file", metavar="FILE", type=Path, nargs="?", help="default: the sources in agent.toml"
+    )
+    aim = check.add_mutually_exclusive_group()
+    aim.add_argument("--task", metavar="FILE", type=Path, help="show whether they fit this task")
+    aim.add_argument("--label", metavar="COL", help="print a draft of a task that predicts this")
+    add_model_kind(check)
+    check.add_argument(
+        "--listen",
+        metavar="SECONDS",
+        type=positive,
+        help="to topics and scripts (default: 10, if the agent has stored nothing of them)",
+    )
+    add_json(check)
+    add_reading_options(check)
+    return check
+
+
+def _add_label(commands: CommandLine) -> ArgumentParser:
+    label = commands.add(
+        "label", "edge_agent.commands.label:label", "label a stretch of time, or list the labels"
+    )
+    add = label.add_argument
+    add("name", metavar="LABEL", nargs="?", help="the task's label, such as state")
+    add("value", metavar="VALUE", nargs="?", help="its class or number, such as running")
+    add("--from", dest="start", metavar="TIME", help='09:30 or "2027-03-25 09:30" (default: now)')
+    add("--to", dest="stop", metavar="TIME", help="likewise")
+    add("--for", dest="length", metavar="LENGTH", help="such as 20m, in place of --to")
+    add("--last", metavar="LENGTH", help="up to now, in place of the others")
+    where = label.add_mutually_exclusive_group()
+    where.add_argument("--room", help="on a device that serves several")
+    where.add_argument("--all-rooms", action="store_true")
+    add("--remove", metavar="MARK", type=int, help="take back the mark with this number")
+    add_json(label)
+    return label

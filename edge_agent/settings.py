@@ -1,9 +1,15 @@
 """agent.toml, where the device's owner has the last word, and fleet.toml, from `join`."""
 
+from collections import Counter
+from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
+from edge_agent.predictions.settings import PredictionSettings
+from edge_agent.readings.upkeep import StoreSettings
+from edge_agent.sources.settings import Source, Word, from_folder
 from fedmq_core.broker_access import BrokerAccess
 from fedmq_core.privacy.accounting import (
     DEFAULT_DELTA,
@@ -33,8 +39,19 @@ noise = "shared"
 # Whether to answer jobs that run with privacy off: encrypted and signed, but without noise.
 allow_no_privacy = false
 
-# `data` is the CSV file to learn from. `profile` is detected from the board unless set to one of
+# `profile` is detected from the board unless set to one of
 # {", ".join(sorted(PROFILES))}.
+
+# `data` is a file to learn from. For more, add a section for each source at the end of this file:
+#
+#   [[source]]
+#   topic = "zigbee2mqtt/{{room}}_climate"  # or file, sqlite with table, or command
+#
+#   [local_broker]
+#   url = "mqtt://127.0.0.1:1883"
+#
+#   [predictions]
+#   topic = "home/predictions"  # or file, stdout = true, home_assistant = true
 """
 
 
@@ -46,7 +63,7 @@ def _check_profile(name: str) -> str:
 
 class AgentSettings(Settings):
     format: Literal[1] = 1
-    data: Annotated[str, Field(pattern=r"^[^\x00]+$")] | None = None
+    data: Word | None = None
     profile: Annotated[str, AfterValidator(_check_profile)] = Field(default_factory=detect_profile)
     allow_no_privacy: bool = False
     lifetime_epsilon: Epsilon = DEFAULT_LIFETIME_EPSILON
@@ -54,6 +71,43 @@ class AgentSettings(Settings):
     lifetime_delta: Delta = DEFAULT_DELTA
     noise: Annotated[Noise, AnyCase] = "shared"
     unit: Annotated[Unit, AnyCase] = "row"
+    source: list[Source] = Field(default_factory=list, max_length=1000)
+    local_broker: BrokerAccess | None = None
+    store: StoreSettings = Field(default_factory=StoreSettings)
+    predictions: PredictionSettings = Field(default_factory=PredictionSettings)
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        uses_broker = self.predictions.uses_broker or any(each.topic for each in self.sources)
+        if uses_broker and not self.local_broker:
+            raise ValueError(
+                "topics need the broker that this device's sensors use. "
+                'Add a [local_broker] section with url = "mqtt://127.0.0.1:1883" or the like'
+            )
+        for name, uses in Counter(source.name for source in self.sources).items():
+            if uses > 1:
+                raise ValueError(f"{uses} sources read {name!r}. Keep one")
+        written = self.predictions.file
+        if written and any(it.file and it.room_of(written) is not None for it in self.sources):
+            raise ValueError(f"a source would read the predictions in {written}. Move them")
+        return self
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        return [Source(file=self.data), *self.source] if self.data else self.source
+
+    def predictions_topic(self, device: str) -> str | None:
+        wanted = self.predictions
+        return (wanted.topic or f"predictions/{device}") if wanted.uses_broker else None
+
+    def starting_from(self, folder: Path) -> dict[str, object]:
+        """Its values, with absolute paths."""
+        written = self.predictions.file and from_folder(folder, self.predictions.file)
+        return {name: getattr(self, name) for name in AgentSettings.model_fields} | {
+            "data": self.data and from_folder(folder, self.data),
+            "source": [source.starting_from(folder) for source in self.source],
+            "predictions": self.predictions.model_copy(update={"file": written}),
+        }
 
 
 HexKey = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]

@@ -1,11 +1,13 @@
 """The directory that holds all that a device keeps."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from edge_agent.agent import Agent
 from edge_agent.budget.schema import MIGRATIONS
+from edge_agent.readings.labels import LabelBook
 from edge_agent.readings.store import ReadingStore
+from edge_agent.rows.feeds import Readings
 from edge_agent.settings import AGENT_TOML, AgentSettings, Membership
 from fedmq_core.database import Database, open_database
 from fedmq_core.errors import UserError
@@ -21,7 +23,7 @@ class StateDirectory:
         self.membership_file = path / "fleet.toml"
         self._key_file = path / "device.key"
         self._ledger_file = path / "ledger.db"
-        self._readings_file = path / "readings.db"
+        self.readings_file = path / "readings.db"
 
     def membership(self) -> Membership:
         if not self.membership_file.exists():
@@ -33,10 +35,9 @@ class StateDirectory:
 
     def settings_with(self, changes: Mapping[str, object]) -> AgentSettings:
         stored = read_toml(self.settings_file) if self.settings_file.exists() else {}
-        AgentSettings.check(stored, source=str(self.settings_file))
+        AgentSettings.check(stored, source := str(self.settings_file))
         settings = AgentSettings.check({**stored, **changes}, source="the options")
-        data = settings.data and str(self.path.absolute() / Path(settings.data).expanduser())
-        return settings.model_copy(update={"data": data})
+        return AgentSettings.check(settings.starting_from(self.path.absolute()), source)
 
     def keys(self) -> PrivateKeys:
         """This device's keys. The first call makes them, along with the one ledger it will have."""
@@ -57,13 +58,15 @@ class StateDirectory:
         write_file(self.settings_file, tomlkit.dumps(document))
         membership.save(self.membership_file)
 
-    def agent(self, membership: Membership) -> Agent:
-        settings = self.settings_with({})
-        keys = PrivateKeys.load(self._key_file)
-        return Agent(settings, membership, keys, self.readings(), self.ledger_database())
+    def agent(self, settings: AgentSettings, readings: Callable[[], Readings]) -> Agent:
+        keys, ledger = PrivateKeys.load(self._key_file), self.ledger_database()
+        return Agent(settings, self.membership(), keys, readings, ledger, self.path)
 
-    def readings(self) -> ReadingStore:
-        return ReadingStore(self._readings_file)
+    def readings(self, settings: AgentSettings) -> Readings:
+        return Readings(ReadingStore(self.readings_file), settings.sources, self.labels())
+
+    def labels(self) -> LabelBook:
+        return LabelBook(self.path / "labels.db")
 
     def ledger_database(self) -> Database:
         return open_database(self._ledger_file, MIGRATIONS, create=False)

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from importlib.util import find_spec
 from pathlib import Path
 
+from edge_agent.arguments import add_model_kind, add_reading_options
 from fedmq.sweep import DEFAULT_EPSILONS, DEFAULT_RUNS
 from fedmq_core.command_line import (
     CommandLine,
@@ -49,7 +50,7 @@ def _add_trials(commands: CommandLine) -> None:
     what = simulate.add_mutually_exclusive_group(required=True)
     what.add_argument("--label", metavar="COL", help="the column to predict")
     what.add_argument("--task", metavar="FILE", type=Path, help="a task file to follow")
-    _add_model_kind(simulate)
+    add_model_kind(simulate)
     simulate.add_argument(
         "--from", dest="start", metavar="MODEL", type=Path, help="start from this model file"
     )
@@ -146,24 +147,19 @@ def _add_model_commands(commands: CommandLine) -> None:
 
 def _add_file_commands(commands: CommandLine) -> None:
     task = commands.add("task", "fedmq.commands.files:task", "print a task drafted from a sample")
-    task.add_argument("samples", metavar="SAMPLE", type=Path, nargs="+", help="a CSV file")
+    task.add_argument(
+        "samples", metavar="SAMPLE", type=Path, nargs="+", help="a CSV or JSON Lines file"
+    )
     task.add_argument("--label", metavar="COL", required=True, help="the column to predict")
-    _add_model_kind(task)
+    add_model_kind(task)
 
     predict = commands.add("predict", "fedmq.commands.files:predict", "predict for each row")
     predict.add_argument("model", metavar="MODEL", type=Path)
     predict.add_argument("file", metavar="FILE", type=Path)
 
     for command in (task, predict):
+        add_reading_options(command)
         command.set_defaults(for_devices_too=True)
-
-
-def _add_model_kind(command: ArgumentParser) -> None:
-    command.add_argument(
-        "--model",
-        choices=["logistic", "linear"],
-        help="for a label of classes, or of measurements (default: judged from the label)",
-    )
 
 
 def _job_number(text: str) -> int:
@@ -210,3 +206,4 @@ def _add_job_options(command: ArgumentParser) -> None:
     group.add_argument(
         "--round-timeout", metavar="SECONDS", type=float, help="for each round (default: 60)"
     )
+    add_reading_options(command)

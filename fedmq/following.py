@@ -7,11 +7,11 @@ from coordinator.fleet import Fleet
 from coordinator.forecast import Forecast
 from coordinator.job_store import JobStore
 from coordinator.reports import ENDED, JobReport
-from coordinator.task import Task
 from fedmq.wording import describe_leavings
 from fedmq_core.command_line import shell_line
 from fedmq_core.errors import UserError
 from fedmq_core.learning.model import Model
+from fedmq_core.tasks.task import Task
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ import logging
 from argparse import Namespace
 from collections.abc import Mapping
 
-from coordinator.task import FedAvgSettings, Task
+from fedmq_core.tasks.task import FedAvgSettings, Task
 
 log = logging.getLogger(__name__)
 

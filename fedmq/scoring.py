@@ -1,29 +1,32 @@
 """How well a model does on rows that the operator holds."""
 
-from pathlib import Path
+from argparse import Namespace
 
 import numpy as np
 
-from edge_agent.readings.csv_file import CsvFile
-from edge_agent.readings.table import Table
-from edge_agent.readings.view import labelled_rows
+from edge_agent.arguments import reading_options
+from edge_agent.rows.feeds import Readings
+from edge_agent.rows.making import labelled_rows
+from edge_agent.sources.once import read_file
 from fedmq_core.errors import UserError
 from fedmq_core.learning.model import Model
 from fedmq_core.learning.rows import Rows, Schema
 
 
-def held_out_rows(table: Table, schema: Schema) -> Rows:
-    rows = labelled_rows(table, schema)
+def held_out_rows(readings: Readings, schema: Schema) -> Rows:
+    rows = labelled_rows(readings, schema)
     if not rows:
         raise UserError(
-            f"{table.source} has no row whose {schema.label!r} is {schema.wanted_label}. "
+            f"{readings.name} has no row whose {schema.label!r} is {schema.wanted_label}. "
             "Give a test file that is labelled like the devices' files."
         )
     return rows
 
 
-def read_test_file(path: Path | None, schema: Schema) -> Rows | None:
-    return held_out_rows(CsvFile(path), schema) if path else None
+def read_test_file(options: Namespace, schema: Schema) -> Rows | None:
+    if not options.test:
+        return None
+    return held_out_rows(read_file(options.test, reading_options(options)), schema)
 
 
 def score(model: Model, rows: Rows) -> dict[str, float]:

@@ -10,12 +10,11 @@ from coordinator.fleet import FleetSettings, invitations
 from coordinator.job_store import JobStore
 from coordinator.reports import ENDED
 from coordinator.schema import MIGRATIONS
-from coordinator.task import Task
 from edge_agent.agent import Agent
 from edge_agent.budget import schema as ledger_schema
 from edge_agent.enrolment import join_request
-from edge_agent.readings.store import ReadingStore
-from edge_agent.readings.view import find_columns
+from edge_agent.rows.feeds import Readings
+from edge_agent.rows.scenes import Casting
 from edge_agent.settings import AgentSettings, Membership
 from fedmq_core.broker_access import BrokerAccess
 from fedmq_core.database import open_database
@@ -23,8 +22,9 @@ from fedmq_core.errors import UserError
 from fedmq_core.learning.model import Model
 from fedmq_core.protocol.keys import PrivateKeys
 from fedmq_core.protocol.topics import Packet
+from fedmq_core.tasks.task import Task
 
-DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".dat")
+DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".jsonl", ".ndjson")
 IDLE_STEP_SECONDS = 0.25
 NO_LIFETIME_LIMIT = 1e9  # past what a real device may set: simulated ones live for one job
 
@@ -73,12 +73,6 @@ class Simulation:
             self.now += IDLE_STEP_SECONDS
 
 
-def stored(path: Path) -> ReadingStore:
-    readings = ReadingStore(None)
-    readings.take_in(path.absolute())
-    return readings
-
-
 def device_files(folder: Path, without: Path | None) -> list[Path]:
     paths = [
         path
@@ -95,16 +89,15 @@ def device_files(folder: Path, without: Path | None) -> list[Path]:
 
 
 def simulate_job(
-    task: Task, devices: Sequence[ReadingStore], start: Model | None = None
+    task: Task, devices: Sequence[Readings], start: Model | None = None
 ) -> tuple[JobStore, int]:
-    """Runs `task` to its end on fresh devices that agree to it, one for each store."""
+    """Runs `task` to its end on fresh devices that agree to it, one for each set of readings."""
     if task.round.devices_needed(len(devices)) > len(devices):
         raise UserError(f"round.min_devices is more than the {len(devices)} files. Lower it.")
     simulation = Simulation()
     for number, readings in enumerate(devices, 1):
-        find_columns(readings, [*task.features, task.label])
+        Casting(readings, task.columns, labelled=True).required()
         settings = AgentSettings.model_construct(
-            data=readings.source,
             profile="generic",
             allow_no_privacy=True,
             lifetime_epsilon=NO_LIFETIME_LIMIT,
@@ -113,7 +106,7 @@ def simulate_job(
         keys = PrivateKeys.generate()
         membership = simulation.enrol(f"device-{number}", keys)
         ledger = open_database(None, ledger_schema.MIGRATIONS, create=True)
-        simulation.connect(Agent(settings, membership, keys, readings, ledger))
+        simulation.connect(Agent(settings, membership, keys, readings.current, ledger))
     job = simulation.jobs.submit(task, start)
     while simulation.jobs.state(job) not in ENDED:
         simulation.step()

@@ -4,35 +4,40 @@ import logging
 from argparse import Namespace
 from typing import NamedTuple
 
-from coordinator.task import Task
-from edge_agent.readings.store import ReadingStore
-from fedmq.drafting import draft_task
+from edge_agent.arguments import reading_options
+from edge_agent.inspection.drafting import draft_task
+from edge_agent.rows.feeds import Readings
+from edge_agent.sources.once import read_file
 from fedmq.exports import read_model
 from fedmq.job_options import job_changes, with_job_options
 from fedmq.scoring import read_test_file
-from fedmq.simulation import device_files, stored
+from fedmq.simulation import device_files
 from fedmq_core.learning.model import Model
 from fedmq_core.learning.rows import Rows
+from fedmq_core.tasks.task import Task
 
 log = logging.getLogger(__name__)
 
 
 class Trial(NamedTuple):
     task: Task
-    devices: list[ReadingStore]
+    devices: list[Readings]
     start: Model | None
     test: Rows | None
 
 
 def prepare_trial(options: Namespace) -> Trial:
-    devices = [stored(path) for path in device_files(options.folder, without=options.test)]
+    paths = device_files(options.folder, without=options.test)
+    devices = [read_file(path, reading_options(options)) for path in paths]
     if options.task:
         task = Task.load(options.task)
     else:
         task = draft_task(devices, options.label, options.model).task
     task = with_job_options(task, job_changes(options))
-    test = read_test_file(options.test, task.columns)
+    test = read_test_file(options, task.columns)
     start = read_model(options.start) if options.start else None
     target = f"{len(task.classes)} classes" if task.classes else "a measured label"
-    log.info("simulating %d devices, %d features, %s", len(devices), len(task.features), target)
+    log.info(
+        "simulating %d devices, %d features, %s", len(devices), len(task.columns.features), target
+    )
     return Trial(task, devices, start, test)

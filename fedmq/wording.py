@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from coordinator.forecast import Forecast
-from coordinator.task import Task
 from fedmq_core.learning.model import Estimate, Evaluation
 from fedmq_core.privacy.accounting import Protection
+from fedmq_core.tasks.task import Task
 
 _UNITS = {"row": "each row", "device": "each device's whole data"}
 METRICS = {
@@ -27,7 +27,8 @@ _TRUST = {
 def describe_privacy(kept: Protection) -> str:
     if not (kept.unit and kept.noise):
         return "Privacy was off: updates were encrypted and signed, but carried no noise."
-    return f"Privacy: {_UNITS[kept.unit]} is protected at {_level(kept)}, {_TRUST[kept.noise]}."
+    rows = f"Privacy: {_UNITS[kept.unit]} is protected at {_level(kept)}, {_TRUST[kept.noise]}."
+    return rows + _for_one_reading(kept)
 
 
 def describe_spending(task: Task) -> str:
@@ -35,10 +36,11 @@ def describe_spending(task: Task) -> str:
         return "The job runs with privacy off, on the devices that allow it."
     whole = Protection.of(task.guarantee, task.guarantee.budget * (1 - 1e-9), task.privacy.noise)
     spending = f"The job spends up to {_level(whole)} on {_UNITS[task.privacy.unit]}"
+    reading = _for_one_reading(whole.with_readings_in(task.columns.rows_per_reading))
     if not (schedule := task.schedule):
-        return f"{spending}."
+        return f"{spending}.{reading}"
     pace = f"at most epsilon {schedule.epsilon:g} in {schedule.memory}"
-    return f"{spending}, and again every {schedule.every}: {pace}."
+    return f"{spending}, and again every {schedule.every}: {pace}.{reading}"
 
 
 def describe_leavings(forecast: Forecast) -> str | None:
@@ -69,6 +71,17 @@ def describe_evaluation(evaluation: Evaluation) -> str:
 def describe_scores(scores: Mapping[str, float], file: Path) -> str:
     metrics = (f"{METRICS[name][0]} {value:{METRICS[name][1]}}" for name, value in scores.items())
     return f"On {file}: {', '.join(metrics)}."
+
+
+def _for_one_reading(kept: Protection) -> str:
+    if kept.reading_epsilon is None:
+        return ""
+    level = (
+        f"{kept.reading_epsilon:,.0f}"
+        if kept.reading_epsilon >= 100
+        else f"{kept.reading_epsilon:.3g}"
+    )
+    return f" A reading feeds several rows, so for one reading epsilon is at most {level}."
 
 
 def _level(kept: Protection) -> str:

@@ -127,12 +127,12 @@ def print_json(document: object) -> None:
 def print_table(header: list[str], rows: Sequence[Sequence[object]]) -> None:
     if not rows:
         return
-    lines = [[_printable(cell) for cell in row] for row in (header, *rows)]
+    lines = [[printable(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
-def _printable(cell: object) -> str:
+def printable(cell: object) -> str:
     text = "-" if cell is None else str(cell)
     return text if text.isprintable() else repr(text)

@@ -2,7 +2,9 @@
 
 import logging
 import math
+import threading
 import time
+from collections.abc import Callable
 from typing import NoReturn
 
 from fedmq_core.broker_access import BrokerAccess
@@ -16,14 +18,23 @@ log = logging.getLogger(__name__)
 STATUS_PAUSE_SECONDS = 0.5
 
 
-def serve(machine: Machine, access: BrokerAccess, tick_seconds: float) -> NoReturn:
-    """Runs until KeyboardInterrupt, which is what the commands turn SIGTERM into."""
+def serve(
+    machine: Machine,
+    access: BrokerAccess,
+    tick_seconds: float,
+    chore: Callable[[], None] = lambda: None,
+    bell: threading.Event | None = None,
+) -> NoReturn:
+    """Runs until KeyboardInterrupt, which is what the commands turn SIGTERM into.
+
+    `chore` is done at each tick, and whenever `bell` rings.
+    """
     will = Packet(machine.status_topic, OFFLINE, retain=True)
     subscriptions = [*machine.subscriptions, machine.status_topic]
     shown: Packet | None = None
     shown_at = -math.inf
     try:
-        with Link(access, machine.keys.public.signing.hex(), subscriptions, will) as link:
+        with Link(access, machine.keys.public.signing.hex(), subscriptions, will, bell) as link:
             while True:
                 for event in link.receive(tick_seconds):
                     now = time.monotonic()
@@ -43,6 +54,7 @@ def serve(machine: Machine, access: BrokerAccess, tick_seconds: float) -> NoRetu
                     if status != shown:
                         link.send([status])
                         shown, shown_at = status, now
+                chore()
     except KeyboardInterrupt:
         log.info("stopped")
         raise

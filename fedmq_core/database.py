@@ -31,7 +31,7 @@ class Database(sqlite3.Connection):
 
 
 def open_database(path: Path | None, migrations: Sequence[str], *, create: bool) -> Database:
-    """Opens `path`, or memory, and applies the `migrations` that it has not had yet.
+    """Opens `path`, or a temporary database, and applies the `migrations` that it has not had yet.
 
     The format version is the number of migrations applied, so a released one never changes.
     Without `create`, a lost file is an error: starting afresh would forget what was spent.
@@ -40,9 +40,7 @@ def open_database(path: Path | None, migrations: Sequence[str], *, create: bool)
         path.touch(PRIVATE)
     elif path and not (path.exists() and path.stat().st_size):
         raise UserError(f"{path} is missing or empty. Restore it from a backup.")
-    database = sqlite3.connect(
-        path or ":memory:", timeout=30, isolation_level=None, factory=Database
-    )
+    database = sqlite3.connect(path or "", timeout=30, isolation_level=None, factory=Database)
     database.row_factory = sqlite3.Row
     try:
         database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")

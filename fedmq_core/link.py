@@ -1,8 +1,7 @@
-"""The one MQTT connection, kept alive by a thread of its own so that no work can starve it."""
+"""An MQTT connection, kept alive by a thread of its own so that no work can starve it."""
 
 import hashlib
 import logging
-import queue
 import random
 import socket
 import threading
@@ -17,6 +16,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from fedmq_core.broker_access import BrokerAccess
+from fedmq_core.inbox import Inbox
 from fedmq_core.protocol.frames import MAX_PACKET_BYTES
 from fedmq_core.protocol.topics import Packet
 
@@ -26,7 +26,6 @@ KEEPALIVE_SECONDS = 60
 HANDSHAKE_SECONDS = 10
 FIRST_PAUSE_SECONDS = 0.5
 LONGEST_PAUSE_SECONDS = 30
-MAX_INBOX_PACKETS = 512
 MAX_UNSENT_PACKETS = 30_000
 
 
@@ -53,6 +52,7 @@ class Link:
         identity: str,
         subscriptions: Sequence[str],
         will: Packet | None = None,
+        bell: threading.Event | None = None,
     ) -> None:
         self.problem: str | None = None
         self._access = access
@@ -62,8 +62,8 @@ class Link:
         self._client_id = "fedmq" + hashlib.sha256(identity.encode()).hexdigest()[:18]
         self._subscriptions = subscriptions
         self._will = will
-        # A full inbox stops the reading of the socket, which leaves a flood to the broker.
-        self._inbox: queue.Queue[Packet | Change] = queue.Queue(MAX_INBOX_PACKETS)
+        self._bell = bell or threading.Event()
+        self.inbox: Inbox[Packet | Change] = Inbox(self._bell)
         self._client: Client | None = None  # set while connected and subscribed
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._stay_connected, name="mqtt", daemon=True)
@@ -74,7 +74,7 @@ class Link:
 
     def __exit__(self, *_: object) -> None:
         self._closing.set()
-        self.receive(timeout=0)  # frees a reader that waits on a full inbox
+        self.inbox.take()  # frees a reader that waits on a full inbox
         if client := self._client:
             if self._will:  # a broker sends no will after a clean goodbye
                 with suppress(RuntimeError, ValueError):
@@ -93,12 +93,10 @@ class Link:
                 client.publish(packet.topic, packet.payload, qos=1, retain=packet.retain)
 
     def receive(self, timeout: float) -> list[Packet | Change]:
-        """All that has happened, after waiting up to `timeout` for the first thing."""
-        try:
-            first = self._inbox.get(timeout=timeout)
-        except queue.Empty:
-            return []
-        return [first, *(self._inbox.get() for _ in range(self._inbox.qsize()))]
+        """All that has happened, after waiting up to `timeout` for the bell."""
+        self._bell.wait(timeout)
+        self._bell.clear()
+        return [event for event, _ in self.inbox.take()]
 
     def _stay_connected(self) -> None:
         failures = 0
@@ -110,7 +108,7 @@ class Link:
                 self._report(str(error) or type(error).__name__)
             if self._client:
                 self._client = None
-                self._inbox.put(Change.DISCONNECTED)
+                self.inbox.put(Change.DISCONNECTED)
                 if time.monotonic() - started > HANDSHAKE_SECONDS:
                     failures = 0
             self._closing.wait(reconnect_pause(failures))
@@ -160,7 +158,10 @@ class Link:
     def _on_connect(self, client: Client, _: Any, __: Any, reply: ReasonCode, ___: Any) -> None:
         if reply.is_failure:
             raise ConnectionError(f"the broker refused the login ({reply})")
-        client.subscribe([(topic, 1) for topic in self._subscriptions])
+        if self._subscriptions:
+            client.subscribe([(topic, 1) for topic in self._subscriptions])
+        else:
+            self._on_subscribe(client, None, 0, [], None)
 
     def _on_subscribe(
         self, client: Client, _: Any, __: int, replies: list[ReasonCode], ___: Any
@@ -170,12 +171,14 @@ class Link:
         log.info("connected to %s", self._access)
         self.problem = None
         self._client = client
-        self._inbox.put(Change.CONNECTED)
+        self.inbox.put(Change.CONNECTED)
 
     def _on_message(self, _: Client, __: Any, message: MQTTMessage) -> None:
         # One byte past the limit is enough for the reader to count it as oversized.
         if not self._closing.is_set():
-            self._inbox.put(Packet(message.topic, bytes(message.payload[: MAX_PACKET_BYTES + 1])))
+            payload = bytes(message.payload[: MAX_PACKET_BYTES + 1])
+            packet = Packet(message.topic, payload, bool(message.retain))
+            self.inbox.put(packet, len(packet.topic) + len(payload))
 
     def _report(self, problem: str) -> None:
         if problem != self.problem and not self._closing.is_set():

@@ -6,10 +6,12 @@ from typing import Annotated, Any, Self
 import msgpack
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Text = Annotated[str, Field(min_length=1, max_length=200)]
 
 # No value of ours is wider. Without these caps a few bytes could claim gigabytes.
 _MAX_LIST_ITEMS = 4096

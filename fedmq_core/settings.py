@@ -15,6 +15,8 @@ from fedmq_core.files import write_file
 MAX_FILE_BYTES = 2**20
 
 AnyCase = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
+# People write classes = [0, 1] as readily as ["0", "1"].
+AsText = BeforeValidator(lambda each: str(each).lower() if isinstance(each, int | float) else each)
 
 
 class Settings(BaseModel):
@@ -57,13 +59,26 @@ def read_toml(path: Path) -> dict[str, Any]:
         ) from None
 
 
+def nearest(word: str, choices: list[str]) -> str | None:
+    """A choice that is spelt much like `word`, or else holds it, as AM2301.Temperature does."""
+    by_lower_case, word = {choice.lower(): choice for choice in choices}, word.lower()
+    near = difflib.get_close_matches(word, by_lower_case, n=1)
+    near += [
+        it for it in by_lower_case if min(len(it), len(word)) > 2 and (word in it or it in word)
+    ]
+    return by_lower_case[near[0]] if near else None
+
+
 def suggest(word: str, choices: list[str]) -> str:
     """The remedy for a `word` that is not among `choices`."""
-    by_lower_case = {choice.lower(): choice for choice in choices}
-    if near := difflib.get_close_matches(word.lower(), by_lower_case, n=1):
-        return f"Did you mean {by_lower_case[near[0]]!r}?"
+    if near := nearest(word, choices):
+        return f"Did you mean {near!r}?"
     more = ", ..." if len(choices) > 20 else "."
     return f"Choose from: {', '.join(map(repr, choices[:20]))}{more}"
+
+
+def first_mistake(error: ValidationError) -> str:
+    return _explain(Settings, error.errors()[0])
 
 
 def _explain(model: type[BaseModel], mistake: ErrorDetails) -> str:
@@ -88,14 +103,14 @@ def _where_instead(model: type[BaseModel], place: tuple[int | str, ...]) -> str:
     if key in model.model_fields:
         return "It belongs above the first [section]."
     for section in model.model_fields:
-        if key in _keys(model, [section]):
+        if key in _keys(model, [section]) and section != place[0]:
             return f"It belongs under [{section}]."
     return suggest(key, _keys(model, place[:-1]))
 
 
 def _keys(model: Any, section: Sequence[int | str]) -> list[str]:
     for name in section:
-        if isinstance(name, str):
-            held = model.model_fields[name].annotation
-            model = (*get_args(held), held)[0]  # the X of list[X] or of X | None
+        if field := getattr(model, "model_fields", {}).get(name):  # or it is an index or a key
+            held = [each for each in get_args(field.annotation) if each is not type(None)]
+            model = held[-1] if held else field.annotation  # the X of list[X] or of X | None
     return list(getattr(model, "model_fields", ()))

@@ -161,7 +161,7 @@ def test_a_job_that_understates_its_cost_is_stopped_at_the_lifetime_cap(tmp_path
     job = Job(
         id=1, uid=b"", columns=task().columns, max_rows=9, guarantee=guarantee, reserve=Charge()
     )
-    allotment = device.ledger.allot(job, device.store(OLD), 9)
+    allotment = device.ledger.allot(job, device.makers(OLD), 9)
     device.ledger.charge(allotment, 0.15, False, "shared", guarantee.charge(0.15, 1))
     with pytest.raises(Overdrawn):
         device.ledger.charge(allotment, 0.15, False, "shared", guarantee.charge(0.15, 1))
@@ -170,8 +170,8 @@ def test_a_job_that_understates_its_cost_is_stopped_at_the_lifetime_cap(tmp_path
 @given(st.integers(0, 30), st.lists(st.tuples(*[st.integers(-9, 39)] * 2, st.integers(0, 3))))
 def test_each_row_gets_the_most_that_any_span_gives_it(rows, given_spans):
     spans = [Span(start, stop, Cost(rho=rho)) for start, stop, rho in given_spans]
-    expected = [max([0, *(s.spent.rho for s in spans if row in s.rows)]) for row in range(rows)]
-    assert [span.spent.rho for span in overlay(rows, spans) for _ in span.rows] == expected
+    expected = [max([0, *(s.spent.rho for s in spans if row in s.keys)]) for row in range(rows)]
+    assert [span.spent.rho for span in overlay(range(rows), spans) for _ in span.keys] == expected
 
 
 def test_neither_restarts_nor_joining_again_nor_another_task_refill_the_budget(memory):

@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from coordinator.task import Task
+from fedmq_core.tasks.task import Task
 from tests.support.data import CLASSES, FEATURES, task, write_readings
 from tests.support.fleets import run
 
@@ -77,7 +77,8 @@ def test_task_offers_only_real_features_and_quotes_any_name(tmp_path):
 def test_check_shows_how_a_file_is_read(tmp_path):
     (tmp_path / "log.csv").write_text("at;t\n;°C\nMon;1,5\nTue;n/a\nWed;2,5\n")
     report = json.loads(run("fedmq-agent", "check", tmp_path / "log.csv", "--json").stdout)
-    assert report == {"rows": 3, "skipped": 1, "columns": {"t": {"count": 2, "mean": 2}}}
+    assert (report["rows"], report["skipped"], report["missing"]) == (3, 1, {"t": 1})
+    assert report["columns"] == {"t": {"count": 2, "mean": 2}}
     assert "3 rows" in run("fedmq-agent", "check", tmp_path / "log.csv").stdout
 
 

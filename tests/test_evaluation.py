@@ -1,5 +1,7 @@
 """Which rows are held out, what that costs, and whether the margins can be trusted."""
 
+import zlib
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,7 +11,7 @@ from scipy.stats import mannwhitneyu
 from coordinator.strategies.evaluation import evaluate_classes
 from coordinator.strategies.headcount import Headcount
 from edge_agent.budget.ledger import Overdrawn
-from edge_agent.selection import Selection
+from edge_agent.rows.selection import held_apart
 from fedmq_core.learning.predictor import Predictor, Scaling
 from fedmq_core.learning.questions.evaluation import Outcomes
 from fedmq_core.learning.rows import Rows
@@ -18,21 +20,23 @@ from fedmq_core.protocol.messages import Job
 from tests.support.data import readings, table_task, task, write_readings
 from tests.support.ledgers import GUARANTEE, NEW, OLD, Device
 
-
-def split(rows, device="d0", holdout=0.1):
-    return Selection([range(rows)], 1, holdout, device)(np.arange(rows))
+FIRST_DEVICES_SHIFT = zlib.crc32(b"d0") / 2**32
 
 
-@given(st.text(max_size=8), st.integers(5000, 200_000))
-def test_held_out_rows_are_long_blocks_kept_apart_from_training(device, rows):
-    training, held_out = split(rows, device)
+def split(rows, shift=FIRST_DEVICES_SHIFT, holdout=0.1):
+    return held_apart(np.arange(rows), holdout, shift)
+
+
+@given(st.floats(0, 1), st.integers(5000, 200_000))
+def test_held_out_rows_are_long_blocks_kept_apart_from_training(shift, rows):
+    training, held_out = split(rows, shift)
     assert held_out.mean() == pytest.approx(0.1, abs=0.012)
     assert training.mean() > 0.85
     assert not (training & held_out).any()
     near = np.convolve(held_out, np.ones(7), "same")[1000:] > 0
     assert not (near & training[1000:]).any()
     assert held_out.sum() / np.count_nonzero(np.diff(held_out)) > 10
-    assert (split(rows + 999, device)[1][:rows] == held_out).all()
+    assert (split(rows + 999, shift)[1][:rows] == held_out).all()
 
 
 def test_the_evaluation_is_of_the_held_out_rows_and_training_never_sees_them(memory):
@@ -144,8 +148,8 @@ def test_each_row_pays_for_all_that_was_asked_of_its_kind(tmp_path, mechanism, r
     first_size = spends = 0
     for held_out, share, grow in rounds:
         size += 10 * grow
-        store = device.store((OLD + NEW)[:size])
-        allotment, spend = device.ledger.allot(job, store, 999), share * guarantee.budget
+        makers = device.makers((OLD + NEW)[:size])
+        allotment, spend = device.ledger.allot(job, makers, 999), share * guarantee.budget
         charge = guarantee.charge(spend, 1)
         try:
             with device.database.transaction():
@@ -154,8 +158,9 @@ def test_each_row_pays_for_all_that_was_asked_of_its_kind(tmp_path, mechanism, r
             continue
         first_size = first_size or size
         asked[int(held_out), :size] += (charge.rows.rho, charge.rows.pure)
-        spans = device.ledger.rows.history(store).spans
-        paid = np.array([(span.spent.rho, span.spent.pure) for span in spans for _ in span.rows])
+        stream = makers[0].stream
+        spans = device.ledger.rows.histories([stream])[stream].spans
+        paid = np.array([(span.spent.rho, span.spent.pure) for span in spans for _ in span.keys])
         ((_, account),) = device.ledger.jobs
         spends += spend
         assert account.total == pytest.approx(spends) or size == first_size

@@ -45,8 +45,8 @@ def test_a_fleet_trains_in_the_open_and_stops_cleanly(running_fleet):
             wait_for(lambda topic=topic: not watcher.latest(topic)["online"])
 
     assert not any(device["online"] for device in fleet.status()["devices"])
-    for path in [*fleet.path.iterdir(), *(fleet.folder / "b").iterdir()]:
-        assert stat.S_IMODE(path.stat().st_mode) == 0o600, path
+    for path in [*fleet.path.iterdir(), *(fleet.folder / "b").rglob("*")]:
+        assert stat.S_IMODE(path.stat().st_mode) == (0o700 if path.is_dir() else 0o600), path
 
 
 def test_budgets_are_forecast_spent_shown_and_used_up(fleet):
@@ -66,7 +66,15 @@ def test_budgets_are_forecast_spent_shown_and_used_up(fleet):
     assert "spends up to epsilon 5" in told.stderr
     assert told.stderr.index("1 more job like it") < told.stderr.index("round 1 ")
     assert "each row is protected at epsilon 5" in told.stdout
-    assert budget()["rows"] == [{"first": 1, "last": 1000, "epsilon": 5, "default_jobs_left": 3}]
+    assert budget()["rows"] == [
+        {
+            "source": str(fleet.folder / "a.csv"),
+            "first": 1,
+            "last": 1000,
+            "epsilon": 5,
+            "default_jobs_left": 3,
+        }
+    ]
     assert [(job["label"], job["epsilon"]) for job in budget()["jobs"]] == [("state", 5)]
     assert "shared gaussian" in run("fedmq-agent", "budget", "--state", fleet.folder / "a").stdout
 

@@ -12,9 +12,9 @@ import pytest
 
 from coordinator.fleet import Fleet
 from edge_agent.state import StateDirectory
-from fedmq.simulation import Simulation
 from fedmq_core.learning.model import Model
 from tests.support.data import accuracy
+from tests.support.format_sample import simulation_of
 
 SAMPLES = sorted((Path(__file__).parent / "formats").iterdir())
 
@@ -26,20 +26,21 @@ def test_a_stored_fleet_resumes_its_job_on_its_stored_rows_and_budget(tmp_path, 
         with closing(sqlite3.connect(dump.with_suffix(".db"))) as database:
             database.executescript(dump.read_text())
     fleet = Fleet(tmp_path / "fleet")
-    simulation = Simulation()
-    simulation.settings, simulation.keys = fleet.settings, fleet.keys
-    simulation.database = fleet.database
-    simulation.start_coordinator()
+    simulation = simulation_of(fleet)
     for device in tmp_path.glob("*/agent.toml"):
         state = StateDirectory(device.parent)
-        simulation.connect(state.agent(state.membership()))
-    assert fleet.jobs.report(1).round == 2
-    assert fleet.jobs.model(1) == Model.load(tmp_path / "model.json")
+        settings = state.settings_with({})
+        agent = state.agent(settings, state.readings(settings).current)
+        assert agent.shelf.models["state"].number == 1
+        assert [mark.value for mark in state.labels().all()] == ["idle"]
+        simulation.connect(agent)
+    assert fleet.jobs.report(2).round == 2
+    assert fleet.jobs.model(2) == Model.load(tmp_path / "model.json")
 
-    one_too_many = fleet.jobs.submit(fleet.jobs.task(1))
+    one_too_many = fleet.jobs.submit(fleet.jobs.task(2))
     for _ in range(100):
         simulation.step()
 
-    assert (fleet.jobs.report(1).state, fleet.jobs.report(1).round) == ("done", 4)
-    assert accuracy(fleet.jobs.model(1)) > 0.8
+    assert (fleet.jobs.report(2).state, fleet.jobs.report(2).round) == ("done", 4)
+    assert accuracy(fleet.jobs.model(2)) > 0.8
     assert "too little privacy budget" in fleet.jobs.report(one_too_many).note

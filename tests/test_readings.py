@@ -6,13 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge_agent.readings.csv_file import MAX_LINE_CHARACTERS, CsvFile
-from edge_agent.readings.store import ReadingStore
-from edge_agent.readings.summary import summarise
-from edge_agent.readings.view import divided_rows, labelled_rows
-from edge_agent.selection import Selection
+from edge_agent.formats.data_file import MAX_LINE_CHARACTERS
+from edge_agent.inspection.summary import summarise
+from edge_agent.rows.making import labelled_rows, row_makers
+from edge_agent.rows.permit import EVERYTHING
+from edge_agent.sources.once import read_file
 from fedmq_core.errors import UserError
-from fedmq_core.learning.rows import Schema
+from fedmq_core.learning.rows import Rows, Schema
+from tests.support.sources import Following
 
 SCHEMA = Schema(label="state", classes=["off", "on"], features=["temp", "hpa"])
 CLEAN = "temp,hpa,state\n-2.5,1013.25,on\n21,998.5,off\n0.125,1002,on\n"
@@ -49,8 +50,9 @@ VARIANTS = {
 }
 
 
-def rows_at(table, spans):
-    rows, _ = divided_rows(table, SCHEMA, Selection(spans, every=1, holdout=0, device=""))
+def rows_at(readings, spans):
+    (maker,) = row_makers(readings, SCHEMA)
+    rows = Rows.joined([maker.rows(np.array(span), EVERYTHING) for span in spans])
     return rows[rows.usable]
 
 
@@ -59,7 +61,7 @@ def table(tmp_path):
     def write(content):
         path = tmp_path / "log.csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return CsvFile(path)
+        return read_file(path)
 
     return write
 
@@ -80,7 +82,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(table, variant):
         ('temp,hpa,state\n1,"1,013",on\n', "decimals or thousands"),
         (CLEAN + '1,2,"on\n3,4,off\n', "line 5.*quote"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
-        ('{"temp": 1, "hpa": 2}\n', "is JSON"),
+        ('{\n  "temp": 1,\n  "hpa": 2\n}\n', "indented JSON"),
         ("temp hpa state\n1 2 on\n", "found one column"),
         ("x" * MAX_LINE_CHARACTERS, "has a line of over"),
         (CLEAN.replace("hpa", "hpaa"), "no column 'hpa'. Did you mean 'hpaa'"),
@@ -111,10 +113,11 @@ def test_any_numbers_come_back_exactly(table, values, marks, quoting):
 @given(st.sampled_from(["", "a,b\n", "a;b\n"]), st.text('ab1.,;"\n\r\t #-e()\0²٣', max_size=60))
 def test_any_text_gives_a_table_or_a_message(table, header, text):
     try:
-        summaries = summarise(table(header + text))
+        feeds = table(header + text).feeds
     except UserError:
         return
-    assert len({summary.rows for summary in summaries.values()}) == 1
+    rows = sum(len(feed.stream) for feed in feeds)
+    assert all(it.count + it.missing + it.words <= rows for it in summarise(feeds).values())
 
 
 def test_gaps_switches_and_spellings_of_labels(table):
@@ -130,25 +133,10 @@ def test_positions_are_counted_before_unusable_ones_are_dropped(table):
     assert rows.features[:, 0].tolist() == [3, *range(18_001, 30_000, 2)]
 
 
-def test_the_store_mirrors_its_file_and_outlives_it(tmp_path):
-    path, store = tmp_path / "log.csv", ReadingStore(tmp_path / "readings.db")
-    for text, count in [(CLEAN, 3), (CLEAN, 3), (CLEAN + "1,2,off\n", 4)]:
-        path.write_text(text)
-        store.take_in(path)
-        assert len(labelled_rows(store, SCHEMA)) == count
-    path.write_text(CLEAN + '1,2,"off\n')
-    with pytest.raises(UserError):
-        store.take_in(path)
-    path.unlink()
-    rows = labelled_rows(ReadingStore(tmp_path / "readings.db"), SCHEMA)
-    assert rows.features.tolist() == [*EXPECTED, [1, 2]]
-
-
 @pytest.mark.parametrize("place", [1, 50, 299])
 @pytest.mark.parametrize(
     "line",
     [
-        b"",
         b";;",
         b"a note",
         b'1;"2;on',
@@ -163,7 +151,7 @@ def test_for_an_agent_no_line_changes_another_row(tmp_path, place, line):
     lines = [b"1.%03d;%d;on" % (number, number) for number in range(300)]
     lines[place] = line
     (tmp_path / "log.csv").write_bytes(b"temp;hpa;state\n" + b"\n".join(lines) + b"\n")
-    rows = rows_at(CsvFile(tmp_path / "log.csv", forgiving=True), [range(20, 300)])
+    rows = rows_at(Following(file=tmp_path / "log.csv").poll(), [range(20, 300)])
     expected = [[float(f"1.{n:03}"), n] for n in range(20, 300) if n != place]
     assert [row for row in rows.features.tolist() if row[1] >= 3] == expected
 
@@ -181,7 +169,7 @@ def test_for_an_agent_no_line_changes_another_row(tmp_path, place, line):
 def test_for_an_agent_blanking_a_line_blanks_only_its_row(tmp_path, cells, data):
     def rows_of(lines):
         (tmp_path / "log.csv").write_text("temp,hpa,state\n,,other\n" + "".join(lines))
-        file = CsvFile(tmp_path / "log.csv", forgiving=True)
+        file = Following(file=tmp_path / "log.csv").poll()
         places = (range(place + 1, place + 2) for place in range(len(lines)))
         return [str(rows_at(file, [place])) for place in places]
 

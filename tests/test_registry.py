@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from coordinator.registry import Registry
-from coordinator.schedule import Schedule, seconds
+from fedmq_core.durations import seconds
 from fedmq_core.errors import UserError
 from fedmq_core.privacy.accounting import rho_allowed
+from fedmq_core.tasks.schedule import Schedule
 from tests.support.data import FEATURES, accuracy, table_task, task, write_table
 
 DAY = 86_400

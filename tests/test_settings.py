@@ -2,10 +2,10 @@ import sqlite3
 
 import pytest
 
-from coordinator.task import Task
 from edge_agent.settings import AgentSettings
 from fedmq_core.database import open_database
 from fedmq_core.errors import UserError
+from fedmq_core.tasks.task import Task
 
 TASK = 'label = "y"\nclasses = [0, 1]\nfeatures = ["a", "b"]\n'
 

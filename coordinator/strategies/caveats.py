@@ -1,7 +1,7 @@
 """What an operator should know about a job that has ended."""
 
 from coordinator.strategies.progress import Progress
-from coordinator.task import Task
+from fedmq_core.tasks.task import Task
 
 WIDE_MARGIN = 0.15  # on a share of rows, or on an error in spreads of the label
 

@@ -8,11 +8,11 @@ import math
 from typing import NamedTuple
 
 from coordinator.strategies.progress import Fit, Progress
-from coordinator.task import DEFAULT_ROUNDS, Task
 from fedmq_core.learning.questions.base import MAX_VALUES
 from fedmq_core.learning.questions.training import Gradient
 from fedmq_core.learning.triangles import triangle_size
 from fedmq_core.privacy.door import Total
+from fedmq_core.tasks.task import DEFAULT_ROUNDS, Task
 
 
 class Pace(NamedTuple):
@@ -32,7 +32,7 @@ class Descent:
 
     def __init__(self, task: Task) -> None:
         self.rounds = task.training.rounds or DEFAULT_ROUNDS
-        self.whitens = triangle_size(len(task.features) + 1) <= MAX_VALUES
+        self.whitens = triangle_size(len(task.columns.features) + 1) <= MAX_VALUES
         self._pace = LOGISTIC if task.classes else LINEAR
         self.overshoot = 2.0 if task.classes else 1.0  # clipping mutes the rows that are most wrong
 

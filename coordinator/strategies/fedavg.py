@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from coordinator.strategies.progress import Fit, Progress
-from coordinator.task import DEFAULT_ROUNDS, Task
 from fedmq_core.learning.questions.training import MAX_COUNT, MAX_RATE, LocalEpochs
 from fedmq_core.privacy.door import Total
 from fedmq_core.records import Floats
+from fedmq_core.tasks.task import DEFAULT_ROUNDS, Task
 
 LOGISTIC_RATE = 0.3
 LINEAR_RATE = 0.5  # over the number of inputs, as least squares diverges on correlated ones
@@ -27,7 +27,9 @@ class FedAvg:
         by_device = self._private and task.privacy.unit == "device"
         self._weighs_equally = by_device or settings.weighting == "equal"
         self._proximal = settings.proximal if task.training.strategy == "fedprox" else 0.0
-        usual_rate = LOGISTIC_RATE if task.classes else LINEAR_RATE / (len(task.features) + 1)
+        usual_rate = (
+            LOGISTIC_RATE if task.classes else LINEAR_RATE / (len(task.columns.features) + 1)
+        )
         self._learning_rate = settings.learning_rate or usual_rate
 
     def ask(self, progress: Progress) -> LocalEpochs:

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from coordinator.task import Task
 from fedmq_core.privacy.door import Total
 from fedmq_core.records import Floats, Record, Vector64
+from fedmq_core.tasks.task import Task
 
 # A class gets no help up to the first of these ratios to the commonest, and all from the last.
 IMBALANCE_RATIOS = (3.0, 6.0)

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from coordinator.strategies.progress import Fit, Progress
-from coordinator.task import Task
 from fedmq_core.learning.questions.base import MAX_VALUES
 from fedmq_core.learning.questions.training import NewtonTerms
 from fedmq_core.learning.triangles import unpack_symmetric
 from fedmq_core.privacy.door import Total
 from fedmq_core.records import Floats
+from fedmq_core.tasks.task import Task
 
 ROUNDS = 6
 # On the squared weights, against the summed loss. Classes that separate have no optimum without it.

@@ -13,7 +13,6 @@ from coordinator.strategies.purse import CENSUS_SHARE, RECOUNT_SHARE, Exhausted,
 from coordinator.strategies.scaling import Survey
 from coordinator.strategies.strategy import strategy_for
 from coordinator.strategies.whitening import PASSES, Whitening
-from coordinator.task import Task
 from fedmq_core.learning.model import Model
 from fedmq_core.learning.predictor import Predictor, with_offsets
 from fedmq_core.learning.questions import Question
@@ -22,6 +21,7 @@ from fedmq_core.learning.questions.evaluation import Errors, Outcomes
 from fedmq_core.learning.questions.training import Curvature
 from fedmq_core.privacy.accounting import Protection
 from fedmq_core.privacy.door import Total
+from fedmq_core.tasks.task import Task
 
 Stage = Literal["census", "scaling", "curvature", "training", "evaluation"]
 
@@ -114,10 +114,11 @@ class Plan:
             offsets = np.array(calibration.offsets)
             weights = with_offsets(weights * calibration.sharpening, offsets)
             priorities = np.exp(offsets.max() - offsets)
+        columns = self._task.columns
         return Model(
             format=1,
-            **dict(self._task.columns),
-            **dict(protection.after(self._start)),
+            **dict(columns),
+            **dict(protection.after(self._start).with_readings_in(columns.rows_per_reading)),
             centre=deciding.scaling.centre.tolist(),
             spread=deciding.scaling.spread.tolist(),
             weights=weights.tolist(),
@@ -153,5 +154,5 @@ class Plan:
         rival = self._rival.model.widened(self._task.columns).deciding if self._rival else None
         if self._task.classes:
             return Outcomes(**dict(deciding), rival=rival, priorities=progress.counted.priorities)
-        bias_alone = np.append(np.zeros(len(self._task.features)), deciding.weights[-1])
+        bias_alone = np.append(np.zeros(len(self._task.columns.features)), deciding.weights[-1])
         return Errors(**dict(deciding), rival=rival or deciding.replace(weights=bias_alone))

@@ -7,9 +7,9 @@ import numpy as np
 
 from coordinator.strategies.headcount import Headcount
 from coordinator.strategies.whitening import PASSES
-from coordinator.task import Task
 from fedmq_core.learning.questions import Question
 from fedmq_core.privacy.accounting import Charge
+from fedmq_core.tasks.task import Task
 
 # Shares of what is left.
 CENSUS_SHARE, RECOUNT_SHARE = 0.012, 0.07

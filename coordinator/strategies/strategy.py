@@ -6,9 +6,9 @@ from coordinator.strategies.descent import Descent
 from coordinator.strategies.fedavg import FedAdam, FedAvg
 from coordinator.strategies.newton import Newton
 from coordinator.strategies.progress import Fit, Progress
-from coordinator.task import Task
 from fedmq_core.learning.questions import Question
 from fedmq_core.privacy.door import Total
+from fedmq_core.tasks.task import Task
 
 
 class Strategy(Protocol):

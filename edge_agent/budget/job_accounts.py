@@ -15,6 +15,7 @@ class JobAccount(Record):
     job: int
     label: str
     guarantee: Guarantee | None = None
+    rows_per_reading: int = 1
     rounds: int = 0
     noise: Noise = "local"
     spent: float = 0.0
@@ -30,7 +31,8 @@ class JobAccount(Record):
 
     @property
     def protection(self) -> Protection:
-        return Protection.of(self.guarantee, self.total, self.noise)
+        kept = Protection.of(self.guarantee, self.total, self.noise)
+        return kept.with_readings_in(self.rows_per_reading)
 
     def on_rows(self, rows_digest: bytes) -> Self:
         if rows_digest == self.rows_digest:

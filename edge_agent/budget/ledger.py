@@ -1,12 +1,16 @@
 """Holds each job to its own guarantee, and all jobs together to the owner's lifetime budgets."""
 
-import math
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from edge_agent.budget.job_accounts import JobAccount, JobAccounts
-from edge_agent.budget.row_accounts import RowAccounts
-from edge_agent.budget.spans import Span, newest
-from edge_agent.readings.table import Table
+from edge_agent.budget.row_accounts import History, RowAccounts
+from edge_agent.budget.spans import Span, within
+from edge_agent.readings.stream import DAY, Stream
+from edge_agent.rows.maker import RowMaker
+from edge_agent.rows.permit import CALENDAR, account_of, merged
+from edge_agent.rows.selection import Choice, Spans, choose
 from edge_agent.settings import AgentSettings
 from fedmq_core.database import Database
 from fedmq_core.privacy.accounting import Charge, Cost, Lifetime, Noise, Outlook
@@ -19,32 +23,32 @@ class Overdrawn(Exception):
 
 
 class Allotment(NamedTuple):
-    """The rows that a job may use, chosen by position and past spending alone."""
+    """The readings that a job may use, chosen by time, position and past spending alone."""
 
     job: Job
     job_digest: bytes  # a job that is announced again on other terms is another job
-    rows: list[range]
-    every: int  # of those rows, only each so many is used
-    file: int = 0  # this and the rest are unused with privacy off
+    choice: Choice
+    charged: Spans  # this and the rest are unused with privacy off
     rows_digest: bytes = b""
+    rows_per_reading: int = 1
     outlook: Outlook | None = None
 
 
 class Ledger:
     def __init__(self, database: Database, settings: AgentSettings, fleet: str) -> None:
         self._fleet = fleet
+        self._transaction = database.transaction
         self.jobs = JobAccounts(database)
         self.rows = RowAccounts(database)
         self.row_lifetime = Lifetime(settings.lifetime_epsilon, settings.lifetime_delta)
         self.device_lifetime = Lifetime(settings.lifetime_device_epsilon, settings.lifetime_delta)
 
-    def allot(self, job: Job, table: Table, most_rows: int) -> Allotment:
-        """Rows that can pay for the rest of the job, so that none drops out of it."""
-        job_digest = digest(job.pack())
+    def allot(self, job: Job, makers: Sequence[RowMaker], most_rows: int) -> Allotment:
+        """Readings that can pay for the rest of the job, so that none drops out of it."""
+        job_digest, extents = digest(job.pack()), _extents(makers)
         if job.guarantee is None:
-            held = sum(len(column.numbers) for (column,) in table.blocks([0]))
-            chosen, every = _within(most_rows, [Span(0, held, Cost())], job)
-            return Allotment(job, job_digest, [span.rows for span in chosen], every)
+            choice = choose(makers, extents, most_rows, thin=job.whole_history)
+            return Allotment(job, job_digest, choice, charged={})
         account = self.jobs.get(job_digest)
         to_come = 1 - (account.spent if account else 0) / job.guarantee.budget
         outlooks = []
@@ -54,21 +58,26 @@ class Ledger:
                 raise Overdrawn
             outlooks.append(self.device_lifetime.outlook(total, job.reserve.device))
 
-        history, reserve = self.rows.history(table), job.reserve.rows * to_come
-        live = [span for span in history.spans if self.row_lifetime.allows(span.spent + reserve)]
-        if history.spans and not live:
-            raise Overdrawn
-        chosen, every = _within(most_rows, live, job)
-        totals = [span.spent + reserve for span in chosen] or [reserve]
-        outlooks += [self.row_lifetime.outlook(total, job.reserve.rows) for total in totals]
-        rows = [span.rows for span in chosen]
+        histories = self.rows.histories(_recognisable(makers))
+        spent = {account_of(stream): history.spans for stream, history in histories.items()}
+        spent[CALENDAR] = self.rows.calendar(histories)
+        reserve = job.reserve.rows * to_come
+        choice = self._affordable(job, makers, extents, spent, reserve, most_rows)
+        totals = {
+            (total := span.spent + reserve).pack(): total
+            for number, keys in choice.spans.items()
+            for span in within(spent[number], keys)
+        }
+        for total in totals.values() or [reserve]:
+            outlooks.append(self.row_lifetime.outlook(total, job.reserve.rows))
+        prints = b"".join(history.fingerprint.pack() for history in histories.values())
         return Allotment(
             job,
             job_digest,
-            rows,
-            every,
-            file=self.rows.open(history, edges=[span.start for span in chosen[:1]]),
-            rows_digest=digest(history.fingerprint.pack() + repr(rows).encode()),
+            choice,
+            charged=self._open(histories, spent[CALENDAR], choice.spans),
+            rows_digest=digest(prints + repr(choice).encode()),
+            rows_per_reading=job.columns.rows_per_reading * _most_rooms_served(makers),
             outlook=Outlook.tightest(outlooks),
         )
 
@@ -80,11 +89,41 @@ class Ledger:
         self.jobs.set(allotment.job_digest, account)
         if not (guarantee := account.guarantee):
             return
-        row_totals = self.rows.charge(allotment.file, allotment.rows, due)
+        charged = allotment.charged.items()
+        row_totals = [total for each in charged for total in self.rows.charge(*each, due)]
         if account.total > guarantee.budget or not all(map(self.row_lifetime.allows, row_totals)):
             raise Overdrawn
         if guarantee.unit == "device" and not self.device_lifetime.allows(self.jobs.device_spent()):
             raise Overdrawn
+
+    def _affordable(
+        self,
+        job: Job,
+        makers: Sequence[RowMaker],
+        extents: Spans,
+        spent: dict[int, list[Span]],
+        reserve: Cost,
+        most_rows: int,
+    ) -> Choice:
+        spans = {number: within(spent[number], keys) for number, keys in extents.items()}
+        live = {
+            number: [span.keys for span in held if self.row_lifetime.allows(span.spent + reserve)]
+            for number, held in spans.items()
+        }
+        choice = choose(makers, live, most_rows, thin=job.whole_history)
+        if not choice.available and any(len(live[each]) < len(spans[each]) for each in spans):
+            raise Overdrawn
+        return choice
+
+    def _open(self, histories: dict[Stream, History], calendar: list[Span], spans: Spans) -> Spans:
+        """The same spans, by the numbers that their accounts have in the ledger."""
+        charged = {CALENDAR: spans.get(CALENDAR, [])}
+        with self._transaction():
+            self.rows.open_calendar(calendar, charged[CALENDAR])
+            for stream, history in histories.items():
+                keys = spans.get(stream.id, [])
+                charged[self.rows.open(history, keys)] = keys
+        return charged
 
     def _account(self, allotment: Allotment) -> JobAccount:
         if account := self.jobs.get(allotment.job_digest):
@@ -95,14 +134,30 @@ class Ledger:
             job=job.id,
             label=job.columns.label,
             guarantee=job.guarantee,
+            rows_per_reading=allotment.rows_per_reading,
             rows_digest=allotment.rows_digest,
         )
 
 
-def _within(most_rows: int, spans: list[Span], job: Job) -> tuple[list[Span], int]:
-    """The spans to use, and how far to thin them, to keep to `most_rows`."""
-    if not job.whole_history:
-        return newest(spans, most_rows), 1
-    rows = sum(len(span.rows) for span in spans)
-    # Each span may hold one row more than its share.
-    return spans, 1 if rows <= most_rows else math.ceil(rows / max(most_rows - len(spans), 1))
+def _extents(makers: Sequence[RowMaker]) -> Spans:
+    """Pauses of up to a day are charged too, which keeps the spans few."""
+    found = defaultdict(list)
+    for maker in makers:
+        for stream, keys in maker.extents():
+            found[account_of(stream)].append(keys)
+    return {number: merged(filter(None, keys), across=DAY) for number, keys in found.items()}
+
+
+def _recognisable(makers: Sequence[RowMaker]) -> list[Stream]:
+    """Those that are, or could be saved again, without their times."""
+    feeds = {feed for maker in makers for feed in (maker.scene.lead, *maker.scene.lenders)}
+    streams = (feed.stream for feed in feeds if not feed.source.is_live)
+    return sorted(streams, key=lambda stream: stream.id)
+
+
+def _most_rooms_served(makers: Sequence[RowMaker]) -> int:
+    rooms = defaultdict(set)
+    for maker in makers:
+        for feed in (maker.scene.lead, *maker.scene.lenders):
+            rooms[feed].add(maker.scene.lead.room)
+    return max(map(len, rooms.values()), default=1)

@@ -1,19 +1,25 @@
-"""What has been spent on each row of every file that this device has answered from."""
+"""What has been spent on each reading that this device has answered from.
 
-from collections.abc import Iterable
+Dated readings share one account, kept by time, so no change of source, room or name refills it.
+Each other stream has an account by position, under a fingerprint.
+"""
+
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from edge_agent.budget.fingerprint import Fingerprint, Recogniser
-from edge_agent.budget.spans import Span, overlay
-from edge_agent.readings.table import Table
+from edge_agent.budget.spans import Span, overlay, within
+from edge_agent.readings.fingerprint import Fingerprint, Recogniser
+from edge_agent.readings.stream import ALL, Stream
+from edge_agent.rows.permit import CALENDAR, overlap
 from fedmq_core.database import Database
 from fedmq_core.privacy.accounting import Cost
 
 
 class History(NamedTuple):
-    """A file's rows, with all that was spent on them under any name or in any other file."""
+    """A stream's readings, with all that was spent on them under any name or in any other file."""
 
     fingerprint: Fingerprint
+    period: range | None  # of a dated stream, whose spans only say what undated copies have spent
     spans: list[Span]
     supersedes: list[int]  # earlier files that this one holds whole
 
@@ -22,54 +28,93 @@ class RowAccounts:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def history(self, table: Table) -> History:
-        stored = self._database.execute("SELECT id, fingerprint FROM files")
-        earlier = {file: Fingerprint.unpack(packed) for file, packed in stored}
-        recogniser = Recogniser(table, earlier.values())
-        rows = recogniser.fingerprint.rows
-        inherited, supersedes = [], []
-        for file, fingerprint in earlier.items():
-            overlap = recogniser.overlap(fingerprint)
-            if overlap.shifts or overlap.anywhere:
-                spans = self.spans(file)
-                inherited += [span.shifted(by) for span in spans for by in overlap.shifts]
-                inherited += [Span(0, rows, span.spent) for span in spans if overlap.anywhere]
-            if overlap.whole:
-                supersedes.append(file)
-        return History(recogniser.fingerprint, overlay(rows, inherited), supersedes)
+    def histories(self, streams: Iterable[Stream]) -> dict[Stream, History]:
+        stored = self._database.execute("SELECT id, fingerprint, earliest, stop FROM files")
+        earlier = {
+            file: (Fingerprint.unpack(packed), None if start is None else range(start, stop))
+            for file, packed, start, stop in stored
+        }
+        return {stream: self._history(stream, earlier) for stream in streams}
 
-    def open(self, history: History, edges: Iterable[int]) -> int:
-        """Stores a file's history, cut at `edges` too, and returns the file's number."""
-        spans = history.spans
-        for edge in edges:
-            spans = [piece for span in spans for piece in span.cut_at(edge)]
-        with self._database.transaction():
-            superseded = [(file,) for file in history.supersedes]
-            self._database.executemany("DELETE FROM spans WHERE file = ?", superseded)
-            self._database.executemany("DELETE FROM files WHERE id = ?", superseded)
-            packed = history.fingerprint.pack()
-            file = self._database.insert("INSERT INTO files (fingerprint) VALUES (?)", packed)
-            self._database.executemany(
-                "INSERT INTO spans VALUES (?, ?, ?, ?, ?)",
-                [(file, start, stop, spent.rho, spent.pure) for start, stop, spent in spans],
-            )
+    def calendar(self, histories: dict[Stream, History]) -> list[Span]:
+        """Giving a file times that it lacked does not make its readings new."""
+        inherited = [
+            Span(*_period_of(stream, span.keys), span.spent)
+            for stream, history in histories.items()
+            for span in history.spans
+            if history.period and span.spent.rho
+        ]
+        return overlay(ALL, [*self._spans(CALENDAR), *inherited])
+
+    def open(self, history: History, cuts: Sequence[range]) -> int:
+        """Stores a stream's history, cut at `cuts` too, and returns its account's number."""
+        superseded = [(file,) for file in history.supersedes]
+        self._database.executemany("DELETE FROM spans WHERE file = ?", superseded)
+        self._database.executemany("DELETE FROM files WHERE id = ?", superseded)
+        ends = (history.period.start, history.period.stop) if history.period else (None, None)
+        statement = "INSERT INTO files VALUES (NULL, ?, ?, ?)"
+        file = self._database.insert(statement, history.fingerprint.pack(), *ends)
+        if not history.period:
+            self._store(file, overlay(range(history.fingerprint.rows), history.spans, cuts))
         return file
 
-    def spans(self, file: int) -> list[Span]:
+    def open_calendar(self, spans: Sequence[Span], cuts: Sequence[range]) -> None:
+        self._database.execute("DELETE FROM spans WHERE file = ?", (CALENDAR,))
+        self._store(CALENDAR, overlay(ALL, spans, cuts))
+
+    def charge(self, file: int, keys: Iterable[range], cost: Cost) -> list[Cost]:
+        """Adds `cost` to each of `keys`, and returns what has now been spent on them."""
+        statement = """
+            UPDATE spans SET rho = rho + ?, pure = pure + ?
+            WHERE file = ? AND start = ? AND stop = ? RETURNING rho, pure
+        """
+        totals = set()
+        for span in keys:
+            values = (cost.rho, cost.pure, file, span.start, span.stop)
+            ((rho, pure),) = self._database.execute(statement, values)
+            totals.add((rho, pure))
+        return [Cost(rho=rho, pure=pure) for rho, pure in totals]
+
+    def _history(
+        self, stream: Stream, earlier: dict[int, tuple[Fingerprint, range | None]]
+    ) -> History:
+        recogniser = Recogniser(stream, [fingerprint for fingerprint, _ in earlier.values()])
+        rows, is_dated = len(stream), stream.timing == "calendar"
+        inherited, supersedes = [], []
+        for file, (fingerprint, period) in earlier.items():
+            found = recogniser.overlap(fingerprint)
+            if found.whole and bool(period) == is_dated:
+                supersedes.append(file)
+            if (period and is_dated) or not (found.shifts or found.anywhere):
+                continue
+            if period:  # the copy has lost its times, so any of its rows may be the most spent
+                during = within(overlay(ALL, self._spans(CALENDAR)), [period])
+                spans = [Span(0, fingerprint.rows, span.spent) for span in during]
+            else:
+                spans = self._spans(file)
+            inherited += [span.shifted(by) for span in spans for by in found.shifts]
+            inherited += [Span(0, rows, span.spent) for span in spans if found.anywhere]
+        period = range(*_period_of(stream, range(rows))) if is_dated else None
+        return History(recogniser.fingerprint, period, overlay(range(rows), inherited), supersedes)
+
+    def _spans(self, file: int) -> list[Span]:
         rows = self._database.execute(
             "SELECT start, stop, rho, pure FROM spans WHERE file = ? ORDER BY start", (file,)
         )
         return [Span(start, stop, Cost(rho=rho, pure=pure)) for start, stop, rho, pure in rows]
 
-    def charge(self, file: int, rows: Iterable[range], cost: Cost) -> list[Cost]:
-        """Adds `cost` to each of `rows`, and returns what has now been spent on them."""
-        statement = """
-            UPDATE spans SET rho = rho + ?, pure = pure + ? WHERE file = ? AND start = ?
-            RETURNING rho, pure
-        """
-        totals = []
-        for span in rows:
-            values = (cost.rho, cost.pure, file, span.start)
-            ((rho, pure),) = self._database.execute(statement, values)
-            totals.append(Cost(rho=rho, pure=pure))
-        return totals
+    def _store(self, file: int, spans: list[Span]) -> None:
+        self._database.executemany(
+            "INSERT INTO spans VALUES (?, ?, ?, ?, ?)",
+            [(file, start, stop, spent.rho, spent.pure) for start, stop, spent in spans],
+        )
+
+
+def _period_of(stream: Stream, rows: range) -> tuple[int, int]:
+    positions = range(stream.positions.start + rows.start, stream.positions.start + rows.stop)
+    ends = []
+    for block in stream.blocks(positions):
+        inside = overlap(positions, range(block.start, block.stop))
+        times = stream.times(block)[inside.start - block.start : inside.stop - block.start]
+        ends += [int(times.min()), int(times.max())]
+    return min(ends), max(ends) + 1

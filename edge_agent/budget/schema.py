@@ -10,10 +10,12 @@ MIGRATIONS = [
 
     CREATE TABLE files (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
-        fingerprint BLOB NOT NULL
+        fingerprint BLOB NOT NULL,
+        earliest INTEGER,
+        stop INTEGER
     );
     CREATE TABLE spans (
-        file INTEGER NOT NULL REFERENCES files,
+        file INTEGER NOT NULL,  -- or 0, for the account that is kept by time
         start INTEGER NOT NULL,
         stop INTEGER NOT NULL,
         rho REAL NOT NULL,

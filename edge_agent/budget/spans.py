@@ -1,6 +1,6 @@
-"""Stretches of a file's rows, each with what has been spent on every row in it."""
+"""Stretches of readings, by time or position, each with what has been spent on every one in it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,21 +15,21 @@ class Span(NamedTuple):
     spent: Cost
 
     @property
-    def rows(self) -> range:
+    def keys(self) -> range:
         return range(self.start, self.stop)
 
     def shifted(self, by: int) -> "Span":
         return Span(self.start + by, self.stop + by, self.spent)
 
-    def cut_at(self, edge: int) -> list["Span"]:
-        if self.start < edge < self.stop:
-            return [self._replace(stop=edge), self._replace(start=edge)]
-        return [self]
 
+def overlay(whole: range, spans: Sequence[Span], cuts: Iterable[range] = ()) -> list[Span]:
+    """Spans that cover `whole`, each with the most that any of `spans` gives it.
 
-def overlay(rows: int, spans: Sequence[Span]) -> list[Span]:
-    """The fewest spans that cover `rows` rows, each with the most that any of `spans` gives it."""
-    edges = np.unique(np.clip([0, rows, *(edge for span in spans for edge in span[:2])], 0, rows))
+    They are as few as can be, except that none crosses an end of one of the `cuts`.
+    """
+    kept = {edge for each in (whole, *cuts) for edge in (each.start, each.stop)}
+    wanted = np.array([*kept, *(edge for span in spans for edge in span[:2])], np.int64)
+    edges = np.unique(np.clip(wanted, whole.start, whole.stop))
     most = np.zeros((len(edges) - 1, 2))
     for span in spans:
         covered = most[slice(*np.searchsorted(edges, span[:2]))]
@@ -37,17 +37,17 @@ def overlay(rows: int, spans: Sequence[Span]) -> list[Span]:
     merged: list[Span] = []
     for (start, stop), (rho, pure) in zip(pairwise(edges.tolist()), most.tolist(), strict=True):
         spent = Cost(rho=rho, pure=pure)
-        if merged and merged[-1].spent == spent:
+        if merged and merged[-1].spent == spent and start not in kept:
             start = merged.pop().start
         merged.append(Span(start, stop, spent))
     return merged
 
 
-def newest(spans: Sequence[Span], rows: int) -> list[Span]:
-    """The last so many rows of `spans`, which come oldest first."""
-    kept: list[Span] = []
-    for span in reversed(spans):
-        if rows > 0:
-            kept.append(span._replace(start=max(span.start, span.stop - rows)))
-            rows -= span.stop - span.start
-    return kept[::-1]
+def within(spans: Sequence[Span], ranges: Sequence[range]) -> list[Span]:
+    """The parts of `spans` that lie in `ranges`, which are in order and apart."""
+    if not (spans and ranges):
+        return []
+    edges = [edge for each in ranges for edge in (each.start, each.stop)]
+    pieces = overlay(range(spans[0].start, spans[-1].stop), spans, ranges)
+    inside = np.searchsorted(edges, [piece.start for piece in pieces], side="right") % 2
+    return [piece for piece, is_inside in zip(pieces, inside, strict=True) if is_inside]

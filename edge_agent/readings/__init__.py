@@ -1,1 +1,1 @@
-"""From a file that a logger wrote to the rows that a task trains on."""
+"""What this device has read, kept from the day that it was installed."""

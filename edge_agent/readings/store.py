@@ -1,89 +1,121 @@
-"""The device's own copy of its data file, in SQLite, column by column."""
+"""Holds a device's streams, and writes them to its SD card in batches."""
 
 import json
-import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
-from edge_agent.readings.csv_file import CsvFile
-from edge_agent.readings.table import Column
+from edge_agent.formats.table import Batch, Part
+from edge_agent.readings.schema import MIGRATIONS
+from edge_agent.readings.stream import Identity, Stream
 from fedmq_core.database import open_database
-from fedmq_core.records import FLOAT64, encode_vector
+from fedmq_core.errors import UserError
 
-log = logging.getLogger(__name__)
-
-MIGRATIONS = [
-    """
-    CREATE TABLE source (
-        path TEXT NOT NULL,
-        size INTEGER NOT NULL,
-        modified_ns INTEGER NOT NULL,
-        names TEXT NOT NULL,
-        blocks INTEGER NOT NULL
-    );
-    CREATE TABLE cells (
-        block INTEGER NOT NULL,
-        position INTEGER NOT NULL,
-        numbers BLOB NOT NULL,
-        words TEXT,
-        PRIMARY KEY (block, position)
-    )
-    """
-]
+MAX_STREAMS = 20_000
 
 
 class ReadingStore:
+    """Changes can be read at once, but reach the disk only with `save`."""
+
     def __init__(self, path: Path | None) -> None:
         self._database = open_database(path, MIGRATIONS, create=True)
+        self._database.execute("PRAGMA journal_size_limit = 4000000")
+        self.running_time = float(self._database.value("SELECT seconds FROM running_time"))
+        self.layout_version = 0  # rises whenever a stream or a column comes or goes
+        self.rollbacks = -1
+        self._load()
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Keeps all of a change or none, so that a source's bookmark always fits its records."""
+        database = self._database
+        if not database.in_transaction:
+            database.execute("BEGIN IMMEDIATE")
+        database.execute("SAVEPOINT change")
+        try:
+            yield
+        except BaseException:
+            if database.in_transaction:  # a full disk ends it
+                database.execute("ROLLBACK TO change")
+            self._load()
+            raise
+        finally:
+            if database.in_transaction:
+                database.execute("RELEASE change")
+
+    def save(self) -> None:
+        try:
+            self._database.execute("UPDATE running_time SET seconds = ?", (self.running_time,))
+            self._database.commit()
+        except BaseException:
+            self._database.rollback()
+            self._load()
+            raise
+
+    def freeze(self) -> None:
+        """Gives a command one view of the store, while the agent goes on writing."""
+        self._database.execute("BEGIN")
+        self._load()
 
     @property
-    def source(self) -> str:
-        row = self._database.execute("SELECT path FROM source").fetchone()
-        return str(row["path"]) if row else "the store"
+    def has_changes(self) -> bool:
+        return self._database.in_transaction
 
     @property
-    def names(self) -> list[str]:
-        row = self._database.execute("SELECT names FROM source").fetchone()
-        return list(json.loads(row["names"])) if row else []
+    def size(self) -> int:
+        pages, free, size = (
+            self._database.value(f"PRAGMA {each}")
+            for each in ("page_count", "freelist_count", "page_size")
+        )
+        return int((pages - free) * size)
 
-    def take_in(self, path: Path, *, forgiving: bool = False) -> None:
-        """Mirrors `path` if it has changed. If it cannot be read, the earlier copy stays."""
-        stat = path.stat()
-        version = (str(path), stat.st_size, stat.st_mtime_ns)
-        stored = self._database.execute("SELECT path, size, modified_ns FROM source").fetchone()
-        if stored and tuple(stored) == version:
-            return
-        file = CsvFile(path, forgiving=forgiving)
-        blocks = rows = 0
-        with self._database.transaction():
-            self._database.execute("DELETE FROM source")
-            self._database.execute("DELETE FROM cells")
-            for block in file.blocks(range(len(file.names))):
-                self._database.executemany(
-                    "INSERT INTO cells VALUES (?, ?, ?, ?)",
-                    [(blocks, position, *_encode(column)) for position, column in enumerate(block)],
-                )
-                blocks, rows = blocks + 1, rows + len(block[0].numbers)
-            self._database.execute(
-                "INSERT INTO source VALUES (?, ?, ?, ?, ?)",
-                (*version, json.dumps(file.names), blocks),
+    def stream(self, identity: Identity) -> Stream:
+        if identity not in self.streams:
+            self.streams[identity] = self.draft(identity)
+        return self.streams[identity]
+
+    def draft(self, identity: Identity) -> Stream:
+        """A stream that nothing sees until it is put in `streams`."""
+        if len(self.streams) >= MAX_STREAMS:
+            raise UserError(
+                f"the sources hold over {MAX_STREAMS} files, topics and sensors. "
+                "Name only those that you need."
             )
-        log.info("read %d rows from %s (%d lines skipped)", rows, path, file.skipped)
+        origin, part, timing = identity
+        statement = "INSERT INTO streams (origin, series, room, timing) VALUES (?, ?, ?, ?)"
+        number = self._database.insert(statement, origin, *part, timing)
+        return Stream(self._database, number, identity, [])
 
-    def blocks(self, positions: Sequence[int]) -> Iterator[list[Column]]:
-        (blocks,) = self._database.execute("SELECT total(blocks) FROM source").fetchone()
-        for block in range(int(blocks)):
-            yield [self._column(block, position) for position in positions]
+    def append(self, stream: Stream, batch: Batch, *, new_recording: bool = False) -> None:
+        names = stream.names if stream.last else None
+        stream.append(batch, self.running_time, new_recording=new_recording)
+        self.layout_version += stream.names is not names
 
-    def _column(self, block: int, position: int) -> Column:
-        numbers, words = self._database.execute(
-            "SELECT numbers, words FROM cells WHERE block = ? AND position = ?", (block, position)
-        ).fetchone()
-        return Column(np.frombuffer(numbers, FLOAT64), words and json.loads(words))
+    def drop_if_empty(self, stream: Stream) -> None:
+        if not len(stream):
+            self._database.execute("DELETE FROM streams WHERE id = ?", (stream.id,))
+            if self.streams.get(stream.identity) is stream:
+                del self.streams[stream.identity]
+            self.layout_version += 1
 
+    def bookmarks(self, source: str) -> dict[str, bytes]:
+        """How far a source has been read in each of its places, oldest first."""
+        query = "SELECT place, bookmark FROM bookmarks WHERE source = ? ORDER BY rowid"
+        return dict(map(tuple, self._database.execute(query, (source,))))
 
-def _encode(column: Column) -> tuple[bytes, str | None]:
-    words = json.dumps(column.words) if column.words else None
-    return encode_vector(FLOAT64, column.numbers), words
+    def set_bookmark(self, source: str, place: str, bookmark: bytes | None) -> None:
+        if bookmark is None:
+            statement = "DELETE FROM bookmarks WHERE source = ? AND place = ?"
+            self._database.execute(statement, (source, place))
+        else:
+            statement = "REPLACE INTO bookmarks VALUES (?, ?, ?)"
+            self._database.execute(statement, (source, place, bookmark))
+
+    def _load(self) -> None:
+        self.streams: dict[Identity, Stream] = {}
+        rows = self._database.execute("SELECT * FROM streams ORDER BY id").fetchall()
+        for number, origin, series, room, timing, names in rows:
+            identity = Identity(origin, Part(series, room), timing)
+            self.streams[identity] = Stream(self._database, number, identity, json.loads(names))
+        self.layout_version += 1
+        self.rollbacks += 1

@@ -1,13 +1,11 @@
 """Turns what Python users hold into features and labels."""
 
 from collections.abc import Mapping
-from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from edge_agent.readings.table import Table
-from edge_agent.readings.view import MissingColumns, find_columns
+from edge_agent.formats.names import Unfit, find_names
 from fedmq_core.errors import UserError
 from fedmq_core.learning.rows import NO_CLASS, Labels, Schema, class_key
 from fedmq_core.records import Floats
@@ -60,10 +58,9 @@ def _column_names(given: Any) -> list[str]:
 
 
 def _by_name(given: Any, names: list[str], features: list[str]) -> Floats:
-    heading = cast(Table, SimpleNamespace(source="X", names=names))
     try:
-        chosen = [names[position] for position in find_columns(heading, features)]
-    except MissingColumns as error:
+        chosen = find_names(names, features, "X")
+    except Unfit as error:
         raise BadInput(str(error)) from None
     columns = [_numbers(given[name], f"the column {name!r}") for name in chosen]
     for name, column in zip(chosen, columns, strict=True):

@@ -5,6 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Literal
 
+from edge_agent.arguments import reading_options
 from fedmq.api.trained import AnyPath, TrainedModel
 from fedmq.results import Result, result_of
 from fedmq.simulation import simulate_job
@@ -35,11 +36,13 @@ def simulate(
     no_privacy: bool = False,
     strategy: str | None = None,
     rounds: int | None = None,
+    **reading: object,
 ) -> SimulatedModel:
     """Trains on `folder`, which has a file for each device, to predict `label` or follow `task`.
 
-    The options are those of `fedmq simulate`, with `start` for --from. A mistake in them, or a job
-    that ends with no model, raises UserError.
+    The options are those of `fedmq simulate`, with `start` for --from; `reading` takes those on
+    how to read files, such as time_column. A mistake in them, or a job that ends with no model,
+    raises UserError.
     """
     if (label is None) == (task is None):
         raise UserError("give either label, the column to predict, or task, a task file.")
@@ -47,7 +50,10 @@ def simulate(
         raise UserError("epsilon and no_privacy contradict each other. Keep one of them.")
     if model not in (None, "logistic", "linear"):
         raise UserError(f'model should be "logistic" or "linear", not {model!r}.')
+    for name in reading.keys() - reading_options(Namespace(**dict.fromkeys(reading, True))):
+        raise TypeError(f"simulate() got an unexpected keyword argument {name!r}")
     options = Namespace(
+        **reading,
         folder=Path(folder),
         label=label,
         task=task and Path(task),

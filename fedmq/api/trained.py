@@ -32,6 +32,7 @@ class TrainedModel:
         self.classes_ = _class_labels(model.classes)  # empty for a linear model
         self.feature_names_in_ = np.array(model.features, object)
         self.n_features_in_ = len(model.features)
+        self.recipe = model.recipe  # how readings became the features, if they were not columns
         self.evaluation = model.evaluation
         kept = Protection(**model.model_dump(include=set(Protection.model_fields)))
         self.guarantee = None if kept.epsilon is None else kept

@@ -4,7 +4,6 @@ import logging
 from argparse import Namespace
 
 from coordinator.fleet import Fleet
-from coordinator.task import Task
 from fedmq.commands.models import find_model
 from fedmq.commands.outcome import check_outputs, conclude
 from fedmq.following import ask_around, follow, see_off
@@ -14,6 +13,7 @@ from fedmq_core.command_line import print_json, print_table, shell_line
 from fedmq_core.errors import UserError
 from fedmq_core.learning.model import Model
 from fedmq_core.protocol.status import EXPLANATIONS
+from fedmq_core.tasks.task import Task
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,6 @@ import logging
 from argparse import Namespace
 
 from coordinator.job_store import JobStore
-from coordinator.task import Task
 from fedmq.exports import check_savable, save_model
 from fedmq.results import result_of
 from fedmq.scoring import read_test_file
@@ -12,6 +11,7 @@ from fedmq.wording import describe_evaluation, describe_privacy, describe_scores
 from fedmq_core.command_line import print_json
 from fedmq_core.errors import UserError
 from fedmq_core.learning.rows import Rows
+from fedmq_core.tasks.task import Task
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ def check_outputs(task: Task, options: Namespace) -> Rows | None:
     """Finds what is wrong with --out and --test before the job spends anything."""
     if options.out:
         check_savable(options.out)
-    return read_test_file(options.test, task.columns)
+    return read_test_file(options, task.columns)
 
 
 def conclude(jobs: JobStore, job: int, test: Rows | None, options: Namespace) -> None:

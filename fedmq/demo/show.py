@@ -13,17 +13,17 @@ from tempfile import TemporaryDirectory
 from broker import embedded
 from coordinator.fleet import Fleet, FleetSettings
 from coordinator.reports import ENDED
-from coordinator.task import Privacy, RoundRules, Task
-from edge_agent.readings.csv_file import CsvFile
+from edge_agent.sources.once import read_file
 from fedmq.demo.processes import Processes
 from fedmq.demo.pumps import CONDITIONS, LABEL, SENSORS, STATIONS, write_logs
 from fedmq.scoring import held_out_rows, score
-from fedmq.simulation import simulate_job, stored
+from fedmq.simulation import simulate_job
 from fedmq.wording import describe_privacy
 from fedmq_core.broker_access import BrokerAccess
 from fedmq_core.command_line import shell_line
 from fedmq_core.errors import UserError
 from fedmq_core.learning.rows import Rows
+from fedmq_core.tasks.task import Privacy, RoundRules, Task
 
 FLEET = "pumps"
 VICTIM, KILL_AFTER_ROUND, RESTART_AFTER_ROUND = "quarry", 4, 7
@@ -62,7 +62,7 @@ class Show:
             seen = " and ".join(station.faults) or "no fault yet"
             say(f"  {station.name:10} {station.rows} readings, {seen}")
         logs, test_file = write_logs(self._folder)
-        test = held_out_rows(CsvFile(test_file), TASK.columns)
+        test = held_out_rows(read_file(test_file), TASK.columns)
         self._enrol(logs)
         job = self._train(test)
         self._compare(job, logs, test)
@@ -122,7 +122,7 @@ class Show:
         without_noise = TASK.model_copy(update={"privacy": Privacy(enabled=False)})
         alone = {}
         for name, log in logs.items():
-            jobs, own_job = simulate_job(without_noise, [stored(log)])
+            jobs, own_job = simulate_job(without_noise, [read_file(log)])
             alone[name] = score(jobs.model(own_job), test)["accuracy"]
         best = max(alone, key=alone.__getitem__)
         together = score(self._fleet.jobs.model(job), test)["accuracy"]

@@ -60,7 +60,10 @@ def onnx_graph(model: Model) -> ModelProto:
         doc_string=describe_privacy(model),
     )
     metadata = model.model_dump(include={"label", "features", "classes"})
-    metadata["privacy"] = model.model_dump(include=set(Protection.model_fields))
+    metadata |= model.model_dump(include={"missing", "recipe"}, exclude_defaults=True)
+    metadata["privacy"] = model.model_dump(
+        include=set(Protection.model_fields), exclude_defaults=True
+    )
     helper.set_model_props(exported, {key: json.dumps(value) for key, value in metadata.items()})
     return exported
 

@@ -6,16 +6,16 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from coordinator.strategies.headcount import IMBALANCE_RATIOS
-from coordinator.task import EvaluationRules, Privacy, Task, Training
-from edge_agent.readings.view import labelled_rows
+from edge_agent.rows.making import labelled_rows
 from fedmq.scoring import score
 from fedmq.simulation import simulate_job
 from fedmq.sweep.findings import Findings, Runs
-from fedmq.sweep.rows import SET_ASIDE, GivenRows, pooled, set_aside
+from fedmq.sweep.rows import SET_ASIDE, given, pooled, set_aside
 from fedmq.trial import Trial
 from fedmq_core.errors import UserError
 from fedmq_core.learning.model import Model
 from fedmq_core.learning.rows import MAX_ROWS, Rows
+from fedmq_core.tasks.task import EvaluationRules, Privacy, Task, Training
 
 log = logging.getLogger(__name__)
 
@@ -23,9 +23,13 @@ MOST_DEVICES_ALONE = 30
 
 
 def run_sweep(trial: Trial, epsilons: Iterable[float], runs: int) -> Findings:
-    task = trial.task
+    task = _of_rows_made(trial.task)
+    start = trial.start
+    if start:
+        trial.task.check_start(start)
+        start = start.replace(recipe=None)
     private_tasks = {epsilon: _at_epsilon(task, epsilon) for epsilon in sorted(epsilons)}
-    devices = [labelled_rows(device, task.columns) for device in trial.devices]
+    devices = [labelled_rows(device, trial.task.columns) for device in trial.devices]
     devices, test = (devices, trial.test) if trial.test else set_aside(devices)
     pool = pooled(devices)
     _check_test_rows(task, test)
@@ -37,7 +41,10 @@ def run_sweep(trial: Trial, epsilons: Iterable[float], runs: int) -> Findings:
         found = Runs()
         for number, fleet in enumerate(fleets, 1):
             log.info("%s: run %d of %d", name, number, len(fleets))
-            jobs, job = simulate_job(task, [GivenRows(rows, task.columns) for rows in fleet], start)
+            if not (readings := [given(rows, task.columns) for rows in fleet if len(rows)]):
+                found.failures.append("there are no labelled rows to train on")
+                continue
+            jobs, job = simulate_job(task, readings, start)
             if (report := jobs.report(job)).state == "done":
                 found.scores.append(score(jobs.model(job), test)[metric])
             else:
@@ -52,12 +59,18 @@ def run_sweep(trial: Trial, epsilons: Iterable[float], runs: int) -> Findings:
         test_rows=len(test),
         set_aside=None if trial.test else SET_ASIDE,
         private={
-            epsilon: train(f"epsilon {epsilon:g}", private, [devices] * runs, trial.start)
+            epsilon: train(f"epsilon {epsilon:g}", private, [devices] * runs, start)
             for epsilon, private in private_tasks.items()
         },
         pooled=train("pooled", baseline, [[pool]]),
         alone=train("one device alone", baseline, [[rows] for rows in _sample(devices)]),
     )
+
+
+def _of_rows_made(task: Task) -> Task:
+    """The same task for rows whose windows and labels have been worked out already."""
+    values = task.model_dump(exclude={"rows", "labelling", "missing"})
+    return Task.check(values | {"features": task.columns.features}, source="--sweep")
 
 
 def _at_epsilon(task: Task, epsilon: float) -> Task:

@@ -78,9 +78,7 @@ class Model(Protection, Schema):
 
     def predict(self, features: Floats) -> Labels:
         """Positions in `classes`, or the measured label, for rows of features in natural units."""
-        if self.classes:
-            return np.asarray(self.deciding.scores(features).argmax(axis=1))
-        return self.deciding.estimates(features)
+        return self.calibrated.decide(features, self.priorities)[0]
 
     def predict_proba(self, features: Floats) -> Floats:
         return softmax(self.calibrated.scores(features))
@@ -93,8 +91,11 @@ class Model(Protection, Schema):
         return scales
 
     def can_widen_to(self, schema: Schema) -> bool:
-        same_label = (self.label, self.classes) == (schema.label, schema.classes)
-        return same_label and set(self.features) <= set(schema.features)
+        ours, theirs = (
+            (each.label, each.classes, each.recipe and each.recipe.meaning)
+            for each in (self, schema)
+        )
+        return ours == theirs and set(self.features) <= set(schema.features)
 
     def widened(self, schema: Schema) -> Self:
         """The same model with the features of `schema`, of which it ignores the new ones."""
@@ -104,7 +105,7 @@ class Model(Protection, Schema):
         columns = [by_name.get(name, unused) for name in schema.features]
         centre, spread, weights = map(list, zip(*columns, strict=True))
         changes = {"centre": centre, "spread": spread, "weights": [*weights, self.weights[-1]]}
-        return self.replace(features=schema.features, **changes)
+        return self.replace(features=schema.features, recipe=schema.recipe, **changes)
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -66,6 +66,13 @@ class Predictor(Record):
             estimates: Floats = self.label_scaling.centre + self.label_scaling.spread * standard
         return estimates
 
+    def decide(self, features: Floats, priorities: list[float]) -> tuple[Labels, Floats]:
+        """Each row's prediction, and its classes' probabilities if the scores are calibrated."""
+        if self.label_scaling:
+            return self.estimates(features), np.empty((len(features), 0))
+        chances = softmax(self.scores(features))
+        return (chances * priorities).argmax(axis=1), chances
+
     def residuals(self, outputs: Floats, labels: Labels) -> Floats:
         """A row's gradient is the outer product of its input and its residual, which is bounded."""
         if self.label_scaling:

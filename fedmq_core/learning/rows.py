@@ -3,16 +3,17 @@
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from fedmq_core.records import Floats, Record
+from fedmq_core.learning.recipe import Recipe
+from fedmq_core.records import Flags, Floats, Record, Text
 
 MAX_FEATURES = 2000
 MAX_CLASSES = 100
@@ -21,7 +22,7 @@ MAX_ROWS = 10**7  # from one device in one job
 
 Holdout = Annotated[float, Field(ge=0, le=0.5)]  # the share of rows that training never sees
 RowCap = Annotated[int, Field(ge=1, le=MAX_ROWS)]
-Text = Annotated[str, Field(min_length=1, max_length=200)]
+Sentinels = Annotated[list[float], Field(max_length=20)]  # numbers that stand for no reading
 Features = Annotated[list[Text], Field(min_length=1, max_length=MAX_FEATURES)]
 Classes = Annotated[list[Text], Field(max_length=MAX_CLASSES)]  # none for a measured label
 Labels = NDArray[Any]  # integer positions in the classes, or measured values
@@ -40,15 +41,6 @@ def class_key(label: str) -> str | float:
     return fold(label).removesuffix(".")
 
 
-def check_columns(label: str, classes: list[str], features: list[str]) -> None:
-    if fold(label) in map(fold, features):
-        raise ValueError(f"the label {label!r} is also a feature. Remove it from features")
-    if len(classes) == 1:
-        raise ValueError("classes lists only one. Add the others")
-    _check_distinct("features", features, str)
-    _check_distinct("classes", classes, class_key)
-
-
 def _check_distinct(what: str, names: Sequence[str], key: Callable[[str], Hashable]) -> None:
     counts = Counter(map(key, names))
     for name in names:
@@ -60,11 +52,38 @@ class Schema(Record):
     label: Text
     classes: Classes
     features: Features
+    missing: Sentinels = Field(default_factory=list)
+    recipe: Recipe | None = None  # None: each record of a table is a row
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
-        check_columns(self.label, self.classes, self.features)
+        if fold(self.label) in map(fold, self.features):
+            raise ValueError(
+                f"the label {self.label!r} is also a feature. "
+                + ("Give the label a name of its own" if self.recipe else "Remove it from features")
+            )
+        if len(self.classes) == 1:
+            raise ValueError("classes lists only one. Add the others")
+        _check_distinct("features", self.features, str)
+        _check_distinct("classes", self.classes, class_key)
+        if self.recipe and self.recipe.features != self.features:
+            raise ValueError("the recipe does not make the features")
+        if self.recipe and self.recipe.target.has_condition and len(self.classes) != 2:
+            raise ValueError("a condition makes two classes")
         return self
+
+    @property
+    def sensors(self) -> list[str]:
+        """What a device must read to make the features."""
+        return [each.name for each in self.recipe.inputs] if self.recipe else self.features
+
+    @property
+    def label_sensor(self) -> str:
+        return self.recipe.target.name if self.recipe else self.label
+
+    @property
+    def rows_per_reading(self) -> int:
+        return self.recipe.rows_per_reading if self.recipe else 1
 
     @property
     def wanted_label(self) -> str:
@@ -84,19 +103,51 @@ class Schema(Record):
         return math.prod(self.weight_shape)
 
 
+class Blocks(Protocol):
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, number: int, /) -> "Rows": ...
+
+    def __iter__(self) -> Iterator["Rows"]: ...
+
+
+class RowBlocks(Protocol):
+    """Rows of which only one block at a time need be in memory."""
+
+    @property
+    def blocks(self) -> Blocks: ...
+
+    @property
+    def labelled(self) -> int:
+        """How many are not blank."""
+
+
 @dataclass(frozen=True)
 class Rows:
     features: Floats  # a row each, in natural units; NaN where a value is missing
     labels: Labels
 
+    @classmethod
+    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
+        features = np.concatenate([part.features for part in parts])
+        return cls(features, np.concatenate([part.labels for part in parts]))
+
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, which: slice | NDArray[np.bool_]) -> "Rows":
+    def __getitem__(self, which: slice | Flags) -> "Rows":
         return Rows(self.features[which], self.labels[which])
 
     @property
-    def usable(self) -> NDArray[np.bool_]:
+    def blocks(self) -> Sequence["Rows"]:
+        return [self]
+
+    @property
+    def labelled(self) -> int:
+        return int(self.usable.sum())
+
+    @property
+    def usable(self) -> Flags:
         """A row without a label is blank, but keeps its place.
 
         Were it dropped, the others would move, and BLAS rounds a row differently by its place.

@@ -116,6 +116,7 @@ class Protection(Record):
     unit: Unit | None
     mechanism: Mechanism | Literal["mixed"] | None
     noise: Noise | None  # "local" if each device added the whole noise in every round
+    reading_epsilon: float | None = None  # where one reading feeds several rows
 
     @classmethod
     def of(cls, guarantee: Guarantee | None, spent: float, noise: Noise) -> "Protection":
@@ -129,6 +130,21 @@ class Protection(Record):
             mechanism=guarantee.mechanism,
             noise=noise,
         )
+
+    def with_readings_in(self, rows: int) -> "Protection":
+        """Blanking a reading changes so many rows, each as if it were blanked and then filled in.
+
+        By group privacy (Bun and Steinke 2016, Proposition 1.9) that costs (2 rows)^2 times the
+        rho, or 2 rows times a pure epsilon.
+        """
+        if rows == 1 or self.epsilon is None or self.unit == "device":
+            return self
+        if not self.delta:
+            return self.replace(reading_epsilon=_rounded_up(2 * rows * self.epsilon))
+        rho = rho_allowed(self.epsilon, self.delta) if self.epsilon else 0
+        if self.mechanism == "mixed":  # any part of the epsilon may be pure
+            rho += self.epsilon**2 / 2
+        return self.replace(reading_epsilon=epsilon_spent((2 * rows) ** 2 * rho, self.delta))
 
     def after(self, earlier: "Protection | None") -> "Protection":
         """For a model that this job made out of an `earlier` one with the same unit."""

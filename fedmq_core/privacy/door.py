@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fedmq_core.learning.questions import Question
-from fedmq_core.learning.rows import Rows
+from fedmq_core.learning.rows import RowBlocks
 from fedmq_core.privacy.accounting import Charge, Guarantee
 from fedmq_core.privacy.grid import Grid
 from fedmq_core.privacy.noise import Gaussian, Laplace
@@ -55,7 +55,7 @@ class Door(ABC):
     @abstractmethod
     def answer(
         self,
-        rows: Rows,
+        rows: RowBlocks,
         charge: Callable[[Charge], None],
         masks: Callable[[int], Words] | None,
         whole_noise: bool,
@@ -89,7 +89,7 @@ class PlainDoor(Door):
 
     def answer(
         self,
-        rows: Rows,
+        rows: RowBlocks,
         charge: Callable[[Charge], None],
         masks: Callable[[int], Words] | None,
         whole_noise: bool,
@@ -138,7 +138,7 @@ class PrivateDoor(Door):
 
     def answer(
         self,
-        rows: Rows,
+        rows: RowBlocks,
         charge: Callable[[Charge], None],
         masks: Callable[[int], Words] | None,
         whole_noise: bool,
@@ -149,7 +149,7 @@ class PrivateDoor(Door):
         share = self.noise.share(self._sharers if masks and not whole_noise else 1, size)
         return self.ring.encode(self.ring.embed(self.integers(rows) + share) + mask)
 
-    def integers(self, rows: Rows) -> Integers:
+    def integers(self, rows: RowBlocks) -> Integers:
         """The answer before noise. Blanking one unit moves it by at most `noise.sensitivity`."""
         grid, count = self._grid, self._question.count(rows)
         steps = np.append(self._question.compute(rows) / grid.step, count * grid.steps_per_row)

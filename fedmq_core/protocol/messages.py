@@ -13,6 +13,7 @@ from fedmq_core.privacy.door import Door, PlainDoor, PrivateDoor, Sharing
 from fedmq_core.privacy.secure_sum.graph import MAX_COHORT, sharers
 from fedmq_core.privacy.secure_sum.records import Deposit, Fates, Masking, Neighbourhood
 from fedmq_core.protocol.keys import Key, PrivateKeys, PublicKeys
+from fedmq_core.protocol.live_models import SignedModel
 from fedmq_core.protocol.status import EXPLANATIONS, Reason
 from fedmq_core.records import Record, Vector32, unpack
 
@@ -64,6 +65,14 @@ class RollCall(Record):
     type: Literal["roll_call"] = "roll_call"
     call: Number
     job: Job | None = None
+
+
+class Deployment(Record):
+    """Predict with this model, in place of any that came for its task after an earlier call."""
+
+    type: Literal["deployment"] = "deployment"
+    call: Number
+    model: SignedModel
 
 
 class SetUp(InRound):
@@ -140,6 +149,7 @@ class Presence(Record):
     job: Number | None = None
     sits_out: AnyReason | None = None
     outlook: Outlook | None = None
+    models: list[Number] = Field(default_factory=list)  # the live ones that it holds
 
 
 class Prepared(InRound):
@@ -188,7 +198,7 @@ def _join_context(topic: str, keys: PublicKeys) -> bytes:
 
 Request = SetUp | Query | Unmask
 Reply = Prepared | Update | Reveal | Refusal
-Down = Welcome | RollCall | Request
+Down = Welcome | RollCall | Deployment | Request
 Up = Hello | Presence | Reply
 
 DOWN: TypeAdapter[Down] = TypeAdapter(Annotated[Down, Field(discriminator="type")])

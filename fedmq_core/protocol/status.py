@@ -10,21 +10,29 @@ from fedmq_core.records import Record
 Reason = Literal[
     "no_data",
     "missing_columns",
+    "needs_rows",
+    "needs_times",
     "privacy_required",
     "device_unit_required",
     "budget_spent",
     "too_large",
+    "disk_full",
     "other",
 ]
 
 EXPLANATIONS: dict[Reason, str] = {
-    "no_data": "no data file could be read (see `data` in agent.toml, and the agent's log)",
+    "no_data": "the device has no readings (see `fedmq-agent check` there)",
     "missing_columns": "the data lacks columns of the task (the agent's log names them)",
+    "needs_rows": "the task's columns come from several sensors, which [rows] must join by time, "
+    'as with every = "1m"',
+    "needs_times": "the task makes rows by time, and the readings have no usable times "
+    "(see `fedmq-agent check` on the device)",
     "privacy_required": "privacy is off, and agent.toml does not set allow_no_privacy = true",
     "device_unit_required": 'the job protects only rows, and agent.toml sets unit = "device"',
     "budget_spent": "too little privacy budget is left (see `fedmq-agent budget`; "
     "new readings bring more, and a lower epsilon needs less)",
     "too_large": "the model is too large for the profile in agent.toml",
+    "disk_full": "the device cannot write the job's rows to its disk (see the agent's log)",
     "other": "a reason that only a newer fedmq knows (see the agent's log)",
 }
 

@@ -4,7 +4,7 @@ import csv
 
 import numpy as np
 
-from coordinator.task import Task
+from fedmq_core.tasks.task import Task
 
 FEATURES = ["pressure", "vibration", "temperature"]
 CLASSES = ["fault", "idle", "running"]

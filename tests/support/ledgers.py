@@ -2,12 +2,15 @@
 
 from edge_agent.budget.ledger import Ledger, Overdrawn
 from edge_agent.budget.schema import MIGRATIONS
-from edge_agent.readings.store import ReadingStore
+from edge_agent.rows.making import row_makers
+from edge_agent.rows.selection import chosen_rows
 from edge_agent.settings import AgentSettings
 from fedmq_core.database import open_database
+from fedmq_core.learning.rows import Schema
 from fedmq_core.privacy.accounting import Guarantee
 from fedmq_core.protocol.messages import Job
 from tests.support.data import CLASSES, readings, task
+from tests.support.sources import Following
 
 GUARANTEE = Guarantee(epsilon=3, delta=1e-6)
 
@@ -37,23 +40,26 @@ class Device:
         self.ledger = Ledger(self.database, AgentSettings(lifetime_epsilon=3.1, **settings), "f")
         self.jobs = 0
 
-    def store(self, rows, write=",".join):
+    def makers(self, rows, write=",".join):
         self.jobs += 1
-        path, store = self.folder / f"{self.jobs}.csv", ReadingStore(None)
+        path = self.folder / f"{self.jobs}.csv"
         header = [f"Column {self.jobs}{letter}" for letter in "abcdefghijk"[: len(rows[0])]]
         path.write_text("".join(write(row) + "\n" for row in [header, *rows]))
-        store.take_in(path, forgiving=True)
-        return store
+        readings = Following(file=path).poll()
+        schema = Schema(label="none", classes=[], features=readings.names[-1:])
+        return row_makers(readings, schema, labelled=False)
 
     def train(self, rows, write=",".join, most_rows=10**6, guarantee=GUARANTEE):
         """The positions that a whole job uses and pays for."""
-        store, spend = self.store(rows, write), guarantee.budget
+        makers, spend = self.makers(rows, write), guarantee.budget
         charge = guarantee.charge(spend, 1)
         terms = {"columns": task().columns, "guarantee": guarantee, "reserve": charge}
         job = Job(id=self.jobs, uid=b"", max_rows=most_rows, **terms)
         try:
-            allotment = self.ledger.allot(job, store, most_rows)
+            allotment = self.ledger.allot(job, makers, most_rows)
         except Overdrawn:
             return []
         self.ledger.charge(allotment, spend, False, "shared", charge)
-        return [position for span in allotment.rows for position in span]
+        return [
+            at for _, numbers in chosen_rows(makers, allotment.choice) for at in numbers.tolist()
+        ]

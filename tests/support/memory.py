@@ -10,7 +10,6 @@ from coordinator.reports import ENDED
 from edge_agent.agent import Agent
 from edge_agent.budget.job_accounts import JobAccounts
 from edge_agent.budget.schema import MIGRATIONS
-from edge_agent.readings.store import ReadingStore
 from edge_agent.settings import AgentSettings, Membership
 from fedmq.simulation import Simulation
 from fedmq_core.database import open_database
@@ -20,6 +19,7 @@ from fedmq_core.protocol.messages import Update
 from fedmq_core.protocol.topics import Topics
 from fedmq_core.records import unpack
 from tests.support.data import write_readings, write_table
+from tests.support.sources import Following
 
 TOPICS = Topics("simulation")
 
@@ -83,8 +83,10 @@ class MemoryFleet(Simulation):
         device = self.devices[name]
         ledger = open_database(self.folder / f"{name}.db", MIGRATIONS, create=True)
         ledger.execute("PRAGMA synchronous = OFF")
+        readings, home = Following(*device.settings.sources).poll, self.folder / f"{name}.state"
+        home.mkdir(exist_ok=True)
         device.agent = Agent(
-            device.settings, device.membership, device.keys, ReadingStore(None), ledger
+            device.settings, device.membership, device.keys, readings, ledger, home
         )
         self.connect(device.agent)
 

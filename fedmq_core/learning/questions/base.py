@@ -2,12 +2,13 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fedmq_core.learning.rows import Rows, Schema
+from fedmq_core.learning.rows import RowBlocks, Rows, Schema
 from fedmq_core.records import Floats, Record
 
 MAX_VALUES = 300_000  # in an answer that is not of the weights' size, to keep it to one message
@@ -40,20 +41,19 @@ class BaseQuestion(Record):
     def fits(self, schema: Schema) -> bool: ...
 
     @abstractmethod
-    def compute(self, rows: Rows) -> Floats: ...
+    def compute(self, rows: RowBlocks) -> Floats: ...
 
-    def count(self, rows: Rows) -> int:
+    def count(self, rows: RowBlocks) -> int:
         """How many rows the answer stands for. Blanking a row moves it by at most one."""
-        return int(rows.usable.sum())
+        return rows.labelled
 
 
 class RowSum(BaseQuestion):
     """A sum of one term for each row, so the longest term is the bound."""
 
-    def compute(self, rows: Rows) -> Floats:
+    def compute(self, rows: RowBlocks) -> Floats:
         total = np.zeros(self.size)
-        for start in range(0, len(rows), _CHUNK_ROWS):  # keeps the temporary arrays small
-            chunk = rows[start : start + _CHUNK_ROWS]
+        for chunk in _chunks(rows):
             usable = chunk.usable
             total += self._sum(
                 Rows(chunk.features, np.where(usable, chunk.labels, 0)), usable.astype(np.float64)
@@ -63,6 +63,13 @@ class RowSum(BaseQuestion):
     @abstractmethod
     def _sum(self, rows: Rows, counts: Floats) -> Floats:
         """`counts` is 1 for each row that is in the sum, and 0 for each blank one."""
+
+
+def _chunks(rows: RowBlocks) -> Iterator[Rows]:
+    """Small, to keep the temporary arrays so."""
+    for block in rows.blocks:
+        for start in range(0, len(block), _CHUNK_ROWS):
+            yield block[start : start + _CHUNK_ROWS]
 
 
 def tally(cells: NDArray[Any], counts: Floats, size: int) -> Floats:

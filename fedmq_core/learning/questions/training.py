@@ -8,9 +8,9 @@ from pydantic import Field
 
 from fedmq_core.learning.predictor import Predictor, Scaling, class_scores, softmax
 from fedmq_core.learning.questions.base import MAX_VALUES, BaseQuestion, RowSum
-from fedmq_core.learning.rows import Rows, Schema
+from fedmq_core.learning.rows import RowBlocks, Rows, Schema
 from fedmq_core.learning.triangles import pack_symmetric, triangle_size, unpack_lower
-from fedmq_core.records import Floats, Vector32
+from fedmq_core.records import Floats, Integers, Vector32
 
 MAX_COUNT = 2**31
 MAX_RATE = 1000
@@ -172,25 +172,30 @@ class LocalEpochs(_Training, BaseQuestion):
     def longest(self, rows: int) -> float:
         return self.clip or math.inf
 
-    def count(self, rows: Rows) -> int:
-        return min(super().count(rows), self.full_rows)
+    def count(self, rows: RowBlocks) -> int:
+        return min(rows.labelled, self.full_rows)
 
-    def compute(self, rows: Rows) -> Floats:
-        rows = rows[rows.usable]  # the whole update is clipped, so rows may move here
-        start, change = self.matrix, np.zeros_like(self.matrix)
+    def compute(self, rows: RowBlocks) -> Floats:
+        change = np.zeros_like(self.matrix)
         shuffler = np.random.default_rng(self.shuffle_seed)
-        inputs = self.scaling.inputs(rows.features)
-        emphasis = self._emphasised(rows, np.ones(len(rows)))
-        kept = max(1 - self.learning_rate * self.proximal, 0)  # the pull never overshoots
         for _ in range(self.epochs):
-            order = shuffler.permutation(len(rows))
-            for first in range(0, len(rows), self.batch_size):
-                chosen = order[first : first + self.batch_size]
-                batch = inputs[chosen]
-                errors = self.residuals(batch @ (start + change), rows.labels[chosen])
-                gradient = batch.T @ (errors * emphasis[chosen]) / len(chosen)
-                change = kept * change - self.learning_rate * gradient
+            for number in shuffler.permutation(len(rows.blocks)).tolist():
+                block = rows.blocks[number]
+                block = block[block.usable]  # the whole update is clipped, so rows may move here
+                change = self._descend(change, block, shuffler.permutation(len(block)))
         update: Floats = change.ravel() * (self.count(rows) / self.full_rows)
         if self.clip:
             update *= self.clip / max(float(np.linalg.norm(update)), self.clip)
         return update
+
+    def _descend(self, change: Floats, rows: Rows, order: Integers) -> Floats:
+        start, inputs = self.matrix, self.scaling.inputs(rows.features)
+        emphasis = self._emphasised(rows, np.ones(len(rows)))
+        kept = max(1 - self.learning_rate * self.proximal, 0)  # the pull never overshoots
+        for first in range(0, len(rows), self.batch_size):
+            chosen = order[first : first + self.batch_size]
+            batch = inputs[chosen]
+            errors = self.residuals(batch @ (start + change), rows.labels[chosen])
+            gradient = batch.T @ (errors * emphasis[chosen]) / len(chosen)
+            change = kept * change - self.learning_rate * gradient
+        return change

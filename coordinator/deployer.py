@@ -1,0 +1,51 @@
+"""Gets each task's live model to every device."""
+
+import math
+
+from coordinator.registry import Registry
+from coordinator.roster import Member, Roster
+from fedmq_core.protocol.keys import PrivateKeys
+from fedmq_core.protocol.live_models import MAX_LIVE_MODELS, LiveModel, SignedModel
+from fedmq_core.protocol.messages import Deployment, Presence
+
+POLL_SECONDS = 1.0  # commands promote and roll back through the database
+
+
+class Deployer:
+    """A device lists what it holds in each roll call, and is sent what it lacks."""
+
+    def __init__(self, fleet: str, keys: PrivateKeys, registry: Registry, roster: Roster) -> None:
+        self._fleet = fleet
+        self._keys = keys
+        self._registry = registry
+        self._roster = roster
+        self._signed: dict[int, SignedModel] = {}
+        self._polled_at = -math.inf
+
+    def tick(self, now: float) -> None:
+        if now - self._polled_at < POLL_SECONDS:
+            return
+        self._polled_at, before = now, self._signed
+        self._signed = {
+            number: before.get(number) or self._sign(task, number)
+            for task, number in self._registry.all_live(MAX_LIVE_MODELS).items()
+        }
+        if self._signed.keys() != before.keys():
+            for member in self._roster.members.values():
+                if member.online:
+                    member.deliveries = 0
+                    self._roster.call(member)
+
+    def hear(self, member: Member, presence: Presence, now: float) -> None:
+        lacking = self._signed.keys() - presence.models
+        for number in sorted(lacking):
+            self._roster.send(
+                Deployment(call=presence.call, model=self._signed[number]), [member.name]
+            )
+        if lacking:
+            self._roster.call_again(member, member.deliveries, now)
+        member.deliveries = member.deliveries + 1 if lacking else 0
+
+    def _sign(self, task: str, number: int) -> SignedModel:
+        model = LiveModel.of(task, number, self._registry.model(number))
+        return SignedModel.of(model, self._fleet, self._keys)

@@ -1,0 +1,1 @@
+"""From the text that loggers and sensors write to columns with times."""

@@ -1,0 +1,144 @@
+"""Delimited text, as loggers and spreadsheets save it."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from edge_agent.formats.cells import is_reading
+from edge_agent.formats.layout import Layout, filled_width, find_layout, named_layout, split_line
+from edge_agent.formats.numbers import is_number
+from edge_agent.formats.table import BLOCK_CELLS, MAX_COLUMNS, Column, Sheet
+from fedmq_core.errors import UserError
+
+_TIMESTAMP = re.compile(r"\d[-\d/. T]*:\d\d")
+_TOTALS = {"Total", "TOTAL", "Totals", "Grand Total"}
+
+
+class CsvText:
+    """Notes, units, totals and repeated headers are left out. A row with too many cells, or cut
+    off at the file's end, keeps its place but is blank.
+
+    An agent reads `forgiving`: each line is one row, and a line that cannot be read is a blank
+    one. So no line can shift another, or make the device sit out where others would see it.
+    """
+
+    def __init__(self, head: list[str], columns: list[str], source: str, forgiving: bool) -> None:
+        self._source = source
+        self._forgiving = forgiving
+        self._last_line = ""
+        self._layout = self._checked(named_layout(head, columns) if columns else find_layout(head))
+        self._style = self._layout.style
+        self._names = self._layout.names
+        self.lines_of_header = self._layout.header_line
+
+    def __repr__(self) -> str:
+        marks = sorted(self._style.decimal_marks - {"."})
+        return f"CsvText({self._names}, {self._layout.delimiter}, {marks})"
+
+    def sheets(self, lines: Iterable[str], skipped: Counter[str]) -> Iterator[Sheet]:
+        rows = self._rows(lines, skipped)
+        while block := list(islice(rows, max(BLOCK_CELLS // len(self._names), 256))):
+            columns = zip(self._names, zip(*block, strict=True), strict=True)
+            yield {name: self._column(cells) for name, cells in columns if name}
+
+    def _column(self, cells: Sequence[str]) -> Column:
+        column = self._style.column(cells)
+        if not self._forgiving and (cell := self._style.ambiguous(column)):
+            raise UserError(
+                f"{self._source}: the comma in '{cell}' could mark decimals or thousands. "
+                "Save numbers with a decimal point and no thousands separator."
+            )
+        return column
+
+    def _checked(self, layout: Layout | None) -> Layout:
+        if layout is None:
+            raise UserError(f"{self._source} holds no table. It needs a header row, then readings.")
+        names = [name for name in layout.names if name]
+        place = f"{self._source}, line {layout.header_line or 1}"
+        if len(names) > MAX_COLUMNS:
+            raise UserError(f"{place}: over {MAX_COLUMNS} columns. Keep only those that you need.")
+        if 2 * sum(map(is_number, names)) >= len(names):
+            raise UserError(
+                f"{place}: expected column names, not numbers. "
+                "Add a header row, or list the names in the source's `columns`."
+            )
+        if len(layout.header) == 1 and layout.sample == [] and " " in names[0]:
+            raise UserError(f"{place}: found one column. Separate columns with , or ; or tabs.")
+        name, uses = Counter(names).most_common(1)[0]
+        if uses > 1:
+            raise UserError(f"{place}: {uses} columns are named {name!r}. Give each its own name.")
+        too_wide = sum(filled_width(row) > len(layout.header) for row in layout.sample)
+        if 2 * too_wide > len(layout.sample) and not layout.has_row_names:
+            raise UserError(
+                f"{place}: the rows have more cells than the header has names. Name every column, "
+                f"and put quotes around values that contain {layout.delimiter!r}."
+            )
+        return layout
+
+    def _rows(self, lines: Iterable[str], skipped: Counter[str]) -> Iterator[list[str]]:
+        header, has_row_names = self._layout.header, self._layout.has_row_names
+        width = len(self._names)
+        started = self._forgiving  # what one line holds must not decide how another is read
+        for row in filter(None, self._split(lines)):
+            full = len(row) > 1 and row[-1].strip()  # as nearly all are, so this comes first
+            empty = not (full or filled_width(row))
+            if (
+                empty
+                or row[0] in _TOTALS
+                or row[0].startswith(("# ", "#group", "#datatype", "#default"))
+                or row == header
+                or (not (started and full) and _is_note(row, started))
+            ):
+                skipped["notes, units, totals and repeated headers"] += not empty
+                if self._forgiving:
+                    yield [""] * width
+                continue
+            started = True
+            if has_row_names:
+                del row[0]
+            yield row if len(row) == width else self._fitted(row, skipped)
+
+    def _fitted(self, row: list[str], skipped: Counter[str]) -> list[str]:
+        width = len(self._names)
+        if len(row) < width and not self._last_line.endswith(("\n", "\r")):
+            skipped["a last line that is cut off"] += 1
+            row = []
+        elif filled_width(row) > max(width, len(self._layout.header)):
+            skipped["lines with more cells than the header"] += 1
+            row = []
+        return (row + [""] * width)[:width]
+
+    def _split(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        delimiter = self._layout.delimiter
+        if self._forgiving:
+            for self._last_line in lines:
+                yield split_line(self._last_line, delimiter)
+            return
+        reader = csv.reader(
+            self._noting_the_last(lines), delimiter=delimiter, skipinitialspace=True, strict=True
+        )
+        last_good_line = 0
+        try:
+            for row in reader:
+                last_good_line = reader.line_num
+                yield row
+        except csv.Error as error:
+            raise UserError(
+                f"{self._source}, line {self.lines_of_header + last_good_line + 1}: {error}. "
+                'Look for a quote (") that is not closed.'
+            ) from None
+
+    def _noting_the_last(self, lines: Iterable[str]) -> Iterator[str]:
+        for line in lines:
+            self._last_line = line
+            yield line
+
+
+def _is_note(row: list[str], started: bool) -> bool:
+    """Units stand right under the header. Further down, a note fills only the first cell."""
+    if started and any(row[1:]):
+        return False
+    is_timed = len(row) > 1 and any(map(_TIMESTAMP.match, row))
+    return not (is_timed or any(map(is_reading, row)))

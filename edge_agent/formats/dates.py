@@ -1,0 +1,105 @@
+"""Dates and times as loggers spell them."""
+
+import math
+import re
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
+
+from fedmq_core.durations import MICROSECONDS
+
+FIRST_EPOCH, LAST_EPOCH = 3e8, 1e10  # in seconds: 1979 to 2286
+
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_FILLERS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun", "st", "nd", "rd", "th", "at", "t")
+_TIME_OF_DAY = re.compile(
+    r"(?<!\d)(\d\d?):(\d\d)(?::(\d\d)(?:[.,:](\d+))?)? ?(?:([ap])\.?m\b\.?)?"
+    r" ?(z\b|(?:utc|gmt)? ?[+-]\d\d?(?::?\d\d)?\b|utc|gmt)?(?: ?[a-z]{1,3}t\b)?"
+)
+_WITHOUT_COLONS = re.compile(r"(?<=\d)[ _t](\d\d?)[-._]?(\d\d)[-._]?(\d\d)$")
+_OFFSET = re.compile(r"([+-])(\d\d?):?(\d\d)?")
+_TOKENS = re.compile(r"\d+|[^\W\d_]+")
+
+
+def read_instant(text: str, day_first: bool, zone: tzinfo | None) -> float:
+    """Seconds since 1970, or NaN. Without a zone in `text` or given, it is the device's own."""
+    try:
+        moment = read_date(text, day_first)
+        return (moment.replace(tzinfo=zone) if zone and not moment.tzinfo else moment).timestamp()
+    except (ValueError, OverflowError):
+        return math.nan
+
+
+def read_date(text: str, day_first: bool) -> datetime:
+    """Raises ValueError."""
+    with suppress(ValueError):
+        return datetime.fromisoformat(text)
+    text = text[:60].lower()
+    time = _TIME_OF_DAY.search(text) or _TIME_OF_DAY.search(
+        text := _WITHOUT_COLONS.sub(r" \1:\2:\3", text)
+    )
+    if not time:
+        return _day(text, day_first)
+    day = _day(f"{text[: time.start()]} {text[time.end() :]}", day_first)
+    moment = day + timedelta(seconds=_seconds_into_day(time))
+    return moment.replace(tzinfo=zone_in(time[6])) if time[6] else moment
+
+
+def read_time_of_day(text: str) -> float:
+    """Seconds since midnight, or NaN."""
+    time = _TIME_OF_DAY.fullmatch(text.lower().replace(".", ":", 2 * (":" not in text)))
+    with suppress(ValueError):
+        return _seconds_into_day(time) if time else math.nan
+    return math.nan
+
+
+def zone_in(text: str) -> tzinfo:
+    """Of an offset such as -04:00."""
+    if not (offset := _OFFSET.search(text)):
+        return UTC
+    ahead = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+    return timezone(-ahead if offset[1] == "-" else ahead)
+
+
+def epoch_unit(number: float) -> float | None:
+    """In seconds, if `number` can count from 1970 in seconds or a thousandth, and so on, of one."""
+    units = (1, 1e-3, 1e-6, 1e-9)
+    return next((unit for unit in units if FIRST_EPOCH <= number * unit < LAST_EPOCH), None)
+
+
+def shown(time: int) -> str:
+    """A time in microseconds since 1970, on this device's clock."""
+    return (datetime.fromtimestamp(0, UTC) + timedelta(microseconds=time)).astimezone().isoformat()
+
+
+def shown_as_seconds(time: int) -> str:
+    return f"{time / MICROSECONDS:.6f}".rstrip("0").removesuffix(".")
+
+
+def _seconds_into_day(time: re.Match[str]) -> float:
+    hour, minute, second = int(time[1]), int(time[2]), float(f"{time[3] or 0}.{time[4] or 0}")
+    if hour > (12 if time[5] else 24) or minute > 59 or second >= 61:
+        raise ValueError("no such time")
+    if time[5]:
+        hour = hour % 12 + 12 * (time[5] == "p")
+    return 3600 * hour + 60 * minute + second
+
+
+@lru_cache(256)
+def _day(text: str, day_first: bool) -> datetime:
+    numbers, months = [], []
+    for token in _TOKENS.findall(text):
+        if token.isdecimal():
+            numbers += [token[:4], token[4:6], token[6:]] if len(token) == 8 else [token]
+        elif token[:3] in _MONTHS:
+            months.append(str(_MONTHS.index(token[:3]) + 1))
+        elif token[:3] not in _FILLERS:
+            raise ValueError("not a date")
+    first, second, third = numbers[:1] + months + numbers[1:]
+    if len(first) == 4:
+        year, month, day = first, second, third
+    else:
+        day, month, year = (first, second, third) if months or day_first else (second, first, third)
+    if len(year) not in (2, 4):
+        raise ValueError("not a year")
+    return datetime(int(year) + 2000 * (len(year) == 2), int(month), int(day))

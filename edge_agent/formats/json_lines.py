@@ -1,0 +1,36 @@
+"""Text with one JSON document on each line."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from edge_agent.formats.payloads import Fields, read_json, sheet_of
+from edge_agent.formats.table import BLOCK_CELLS, Sheet
+
+
+class JsonLines:
+    """A line that cannot be read is a blank record if `forgiving`, and otherwise none."""
+
+    lines_of_header = 0
+
+    def __init__(self, forgiving: bool) -> None:
+        self._forgiving = forgiving
+
+    def __repr__(self) -> str:
+        return "JsonLines()"
+
+    def sheets(self, lines: Iterable[str], skipped: Counter[str]) -> Iterator[Sheet]:
+        records: list[Fields] = []
+        names: set[str] = set()
+        for line in filter(str.strip, lines):
+            try:
+                found = read_json(line.strip().removesuffix(","))
+            except ValueError:
+                skipped["lines that are not JSON"] += 1
+                found = [{}] * self._forgiving
+            records += found
+            names.update(*found)
+            if len(records) * len(names) >= BLOCK_CELLS:
+                yield sheet_of(records)
+                records, names = [], set()
+        if names:
+            yield sheet_of(records)

@@ -1,0 +1,101 @@
+"""Numbers as people and spreadsheets write them: 1234.5, 1234,5, 1,234.5 or 1.234,5."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import filterfalse
+from typing import Self
+
+import numpy as np
+
+from edge_agent.formats.table import Column
+
+_TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
+_ACCOUNTANTS_MINUS = re.compile(r"\(([\d., ]+)\)|([\d., ]+)-")
+_WORDY = re.compile(r"[:/A-DF-Za-df-z]")  # rules out timestamps and words at little cost
+_PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<group>[., '])\d{3}(?:(?P=group)\d{3})*(?:[.,]\d+)?")
+_EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+
+
+def is_number(cell: str) -> bool:
+    return _plain_form(_tidy(cell)) is not None
+
+
+@dataclass(frozen=True)
+class NumberStyle:
+    decimal_marks: frozenset[str]  # those that the file is known to use
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[str]], delimiter: str) -> Self:
+        """A mark must show in several rows, so that one corrupt row cannot rescale the others."""
+        shown = Counter(mark for row in rows for mark in _plain_marks(row))
+        marks = {mark for mark, times in shown.items() if times >= min(3, len(rows) / 2)}
+        return cls(frozenset(marks or (".," if delimiter == ";" else "")))
+
+    def column(self, cells: Sequence[str]) -> Column:
+        if plain := self._all_plain(cells):
+            return plain
+        found = ((cell, self._number(cell)) for cell in filterfalse(_WORDY.search, set(cells)))
+        values = {cell: number for cell, number in found if math.isfinite(number)}
+        words = ["" if cell in values else cell.strip() for cell in cells]
+        numbers = np.array([values.get(cell, math.nan) for cell in cells])
+        return Column(numbers, words if any(words) else None)
+
+    def ambiguous(self, column: Column) -> str | None:
+        """A cell such as 1,234 that was left as text, as the file does not show which is meant."""
+        if self.decimal_marks or not column.words:
+            return None
+        return next(filter(_EITHER_WAY.fullmatch, column.words), None)
+
+    def _all_plain(self, cells: Sequence[str]) -> Column | None:
+        """The usual column, read many times faster than cell by cell."""
+        text = "".join(cells)
+        if "_" in text or ("." in text and self.decimal_marks == {","}):
+            return None
+        if "," in text and "," in self.decimal_marks:
+            cells = [cell.replace(",", ".") for cell in cells]
+        with suppress(ValueError):
+            numbers = np.array(cells, dtype=np.float64)
+            if np.isfinite(numbers).all():
+                return Column(numbers)
+        return None
+
+    def _number(self, cell: str) -> float:
+        cell = _tidy(cell)
+        if either_way := _EITHER_WAY.fullmatch(cell):
+            mark = either_way[1]
+            if mark == "," and not self.decimal_marks:
+                return math.nan
+            if self.decimal_marks and mark not in self.decimal_marks:
+                cell = cell.replace(mark, "")
+        return float((_plain_form(cell) or "nan").replace(",", "."))
+
+
+def _plain_marks(row: Sequence[str]) -> set[str]:
+    """The marks that can only be decimal ones in this row."""
+    forms = (_plain_form(cell) for cell in map(_tidy, row) if not _EITHER_WAY.fullmatch(cell))
+    return set("".join(filter(None, forms))) & {".", ","}
+
+
+def _tidy(cell: str) -> str:
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).translate(_TYPOGRAPHY)
+    negative = _ACCOUNTANTS_MINUS.fullmatch(cell := cell.strip())
+    return f"-{negative[1] or negative[2]}" if negative else cell
+
+
+def _plain_form(cell: str) -> str | None:
+    """The number without thousands separators, if `cell` is one."""
+    if len(cell) > 64:
+        return None
+    if _PLAIN.fullmatch(cell):
+        return cell
+    grouped = _GROUPED.fullmatch(cell)
+    if grouped and not re.search(rf"[{grouped['group']}](\d{{1,2}}|\d{{4,}})$", cell):
+        return cell.replace(grouped["group"], "")
+    return None

@@ -1,0 +1,165 @@
+"""One message or line from a sensor, as records of named values."""
+
+import json
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from edge_agent.formats.cells import is_reading
+from edge_agent.formats.layout import DELIMITERS, split_line
+from edge_agent.formats.numbers import NumberStyle
+from edge_agent.formats.shape import SERIES
+from edge_agent.formats.table import MAX_COLUMNS, Column, Sheet
+
+MAX_DEPTH = 8
+MAX_LIST_ITEMS = 16  # a longer list is not a set of sensors
+MAX_WORD_CHARACTERS = 200
+TIMESTAMP = "timestamp"
+_SENML_RELATIVE_BELOW = 2**28  # RFC 8428, section 4.5.3
+
+Fields = dict[str, Any]  # of numbers, text, booleans and None
+
+_ESCAPED = r"(?:\\.|[^\\ ,=])+"
+_LINE_PROTOCOL = re.compile(rf"({_ESCAPED}(?:,{_ESCAPED}={_ESCAPED})*) (\S+=.+?)(?: (\d+))?")
+_PAIR = re.compile(
+    r'(?<![\w./%-])([^\W\d](?:\\.|[\w./%-]){0,99}) ?[=:] ?("[^"]*"|(?:\\.|[^\s,;"])+)'
+)
+_TYPED_NUMBER = re.compile(r"(-?\d+)[iu]")
+_WITH_UNIT = re.compile(r"([+-]?\d+(?:\.\d+)?) ?[^\W\d_°%]{0,3}[°%']?[A-Za-z]{0,3}")
+_STYLE = NumberStyle(frozenset("."))
+
+
+def read_payload(text: str, name: str, columns: Sequence[str], now: float) -> list[Fields]:
+    """`name` is for a bare value, and `columns` for several. Raises ValueError."""
+    text = text.strip()
+    if text.startswith(("{", "[")):
+        return read_json(text, name, now)
+    return [_read_line(line.strip(), name, columns) for line in text.splitlines() if line.strip()]
+
+
+def read_json(text: str, name: str = "value", now: float = math.nan) -> list[Fields]:
+    """Raises ValueError."""
+    try:
+        document = json.loads(text, parse_int=float)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    if isinstance(document, dict) and isinstance(document.get("metrics"), list):
+        document = document["metrics"]  # a batch from Telegraf
+    if not (isinstance(document, list) and all(isinstance(each, dict) for each in document)):
+        document = [document if isinstance(document, dict) else {name: document}]
+    elif document and _is_senml(document[0]):
+        return _senml(document, name, now)
+    return [
+        _telegraf(each) or _radio(each) | _named(dict(_flattened(each)), name) for each in document
+    ]
+
+
+def sheet_of(records: Sequence[Fields]) -> Sheet:
+    names = list(dict.fromkeys(name for record in records for name in record))[:MAX_COLUMNS]
+    return {name: column_of([record.get(name, "") for record in records]) for name in names}
+
+
+def column_of(values: Sequence[Any]) -> Column:
+    if {type(value) for value in values} <= {float, int}:
+        numbers = np.array(values, np.float64)
+        if np.isfinite(numbers).all():
+            return Column(numbers)
+    return _STYLE.column([_as_cell(value) for value in values])
+
+
+def cells_of(line: str) -> list[str]:
+    delimiter = next((each for each in DELIMITERS if each in line), " ")
+    return [cell.strip() for cell in split_line(line, delimiter)]
+
+
+def _as_cell(value: object) -> str:
+    if isinstance(value, str):
+        return value[:MAX_WORD_CHARACTERS]
+    return "null" if value is None else str(value).lower()
+
+
+def _read_line(line: str, name: str, columns: Sequence[str]) -> Fields:
+    if columns:
+        if len(cells := cells_of(line)) != len(columns):
+            raise ValueError(f"it has {len(cells)} values for {len(columns)} columns")
+        return dict(zip(columns, cells, strict=True))
+    if len(line) > 10_000:
+        raise ValueError("it is over 10,000 characters long")
+    if point := _LINE_PROTOCOL.fullmatch(line):
+        stamp = {TIMESTAMP: float(point[3])} if point[3] else {}
+        return {SERIES: point[1], **_pairs(point[1]), **_pairs(point[2]), **stamp}
+    if pairs := _pairs(line):
+        return pairs
+    if not is_reading(line) and sum(map(is_reading, cells_of(line))) > 1:
+        raise ValueError("it has several values and no names. List them in `columns`")
+    return {name: _unwrapped(line)}
+
+
+def _pairs(text: str) -> Fields:
+    found = _PAIR.findall(text)
+    return {key.replace("\\", ""): _unwrapped(value.replace("\\", "")) for key, value in found}
+
+
+def _unwrapped(value: str) -> str:
+    """Without its quotes, its unit, or the i that marks an integer in InfluxDB's line protocol."""
+    number = _TYPED_NUMBER.fullmatch(value) or _WITH_UNIT.fullmatch(value)
+    return number[1] if number else value.strip('"')
+
+
+def _flattened(value: Any, path: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, list):
+        is_vector = len(value) <= MAX_LIST_ITEMS and all(type(each) is float for each in value)
+        value = {str(number): each for number, each in enumerate(value, 1) if is_vector}
+    if not isinstance(value, dict):
+        if path.isprintable() and 0 < len(path) <= MAX_WORD_CHARACTERS:
+            yield path, value
+    elif depth < MAX_DEPTH:
+        for key, each in value.items():
+            yield from _flattened(each, f"{path}.{key}" if path else key, depth + 1)
+
+
+def _named(record: Fields, name: str) -> Fields:
+    """A key called "value" says no more than a bare value does."""
+    return record if name in record else {name if k == "value" else k: v for k, v in record.items()}
+
+
+def _radio(message: Fields) -> Fields:
+    """rtl_433 logs every sensor in range, the neighbours' too."""
+    if not (isinstance(message.get("model"), str) and "id" in message and "time" in message):
+        return {}
+    keys = (message[key] for key in ("model", "channel", "id") if key in message)
+    return {SERIES: " ".join(str(key).removesuffix(".0") for key in keys)}
+
+
+def _telegraf(metric: Fields) -> Fields | None:
+    fields, tags = metric.get("fields"), metric.get("tags")
+    if not (isinstance(fields, dict) and isinstance(tags, dict) and "name" in metric):
+        return None
+    series = ",".join([str(metric["name"]), *(f"{key}={tags[key]}" for key in sorted(tags))])
+    return {SERIES: series, **dict(_flattened(tags | fields | {TIMESTAMP: metric.get(TIMESTAMP)}))}
+
+
+def _is_senml(first: Fields) -> bool:
+    return isinstance(first.get("bn", first.get("n")), str) or "bt" in first
+
+
+def _senml(pack: list[Fields], name: str, now: float) -> list[Fields]:
+    """A base field holds for the records after it too. Those of one time make one record."""
+    base: Fields = {"bn": "", "bt": 0, "bv": 0}
+    records: dict[tuple[str, float], Fields] = {}
+    try:
+        for entry in pack:
+            base |= {key: entry[key] for key in base if key in entry}
+            time = float(base["bt"] + entry.get("t", 0))
+            time += now if time < _SENML_RELATIVE_BELOW else 0
+            value = base["bv"] + entry["v"] if "v" in entry else entry.get("vb", entry.get("vs"))
+            if (value := entry.get("s") if value is None else value) is not None:
+                device, sensor = (base["bn"], entry["n"]) if entry.get("n") else ("", base["bn"])
+                record = records.setdefault((device, time), {SERIES: device, TIMESTAMP: time})
+                record.update(_flattened({sensor or name: value}))
+    except (TypeError, AttributeError):
+        raise ValueError("it is not valid SenML") from None
+    return list(records.values())

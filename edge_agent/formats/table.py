@@ -1,0 +1,79 @@
+"""Columns of cells, and batches of timed records."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from fedmq_core.records import Flags, Floats, Integers
+
+MAX_COLUMNS = 4000
+BLOCK_CELLS = 2**15
+
+# A clock of its "own" times records against each other, but not against the calendar.
+Timing = Literal["none", "own", "calendar"]
+
+
+@dataclass(frozen=True)
+class Column:
+    numbers: Floats  # NaN where the cell is not a finite number
+    words: list[str] | None = None  # the text of those cells, and "" for the others
+
+    @classmethod
+    def empty(cls, cells: int) -> "Column":
+        return cls(np.full(cells, np.nan))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Column"]) -> "Column":
+        numbers = np.concatenate([np.empty(0), *(part.numbers for part in parts)])
+        if not any(part.words for part in parts):
+            return cls(numbers)
+        return cls(numbers, list(chain(*(part.words or [""] * len(part) for part in parts))))
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, positions: Integers) -> "Column":
+        words = [self.words[at] for at in positions.tolist()] if self.words else []
+        return Column(self.numbers[positions], words if any(words) else None)
+
+    @property
+    def filled(self) -> Flags:
+        has_word = np.fromiter(map(bool, self.words), bool) if self.words else False
+        return ~np.isnan(self.numbers) | has_word
+
+
+Sheet = dict[str, Column]
+
+
+class Part(NamedTuple):
+    """Tells apart the sensors and rooms that share one file or topic."""
+
+    series: str = ""
+    room: str = ""
+
+
+@dataclass(frozen=True)
+class Batch:
+    times: Integers  # in microseconds; zeros where there is no clock
+    columns: Sheet
+
+    @classmethod
+    def joined(cls, parts: Sequence["Batch"]) -> "Batch":
+        names = dict.fromkeys(name for part in parts for name in part.columns)
+        columns = {name: Column.joined([part.column(name) for part in parts]) for name in names}
+        return cls(np.concatenate([part.times for part in parts]), columns)
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, positions: Integers) -> "Batch":
+        if len(positions) == len(self):
+            return self
+        columns = {name: column[positions] for name, column in self.columns.items()}
+        return Batch(self.times[positions], columns)
+
+    def column(self, name: str) -> Column:
+        return self.columns[name] if name in self.columns else Column.empty(len(self))

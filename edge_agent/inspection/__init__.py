@@ -1,0 +1,1 @@
+"""Shows an owner how readings were understood, and which tasks they can serve."""

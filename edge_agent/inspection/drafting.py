@@ -1,0 +1,144 @@
+"""Drafts a task from samples of readings."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from edge_agent.formats.cells import as_switch
+from edge_agent.formats.clock import is_clock_name
+from edge_agent.formats.names import find_names
+from edge_agent.inspection.draft import Draft
+from edge_agent.inspection.rhythm import proposed_rows
+from edge_agent.inspection.summary import ColumnSummary, sentinel_hint, spellings, summarise
+from edge_agent.rows.feeds import Readings
+from edge_agent.rows.scenes import Casting
+from fedmq_core.errors import UserError
+from fedmq_core.learning.rows import MAX_CLASSES, class_key, fold
+from fedmq_core.tasks.task import Task
+
+log = logging.getLogger(__name__)
+
+_COUNTER = re.compile(
+    r"#|id|idx|index|row|record|seq|sequence|(entry|row|record).?(id|no|number)|unnamed: \d+"
+)
+_HOUSEKEEPING = re.compile(
+    r"link.?quality|rssi|snr|battery.*|update[._].*|wifi\..*|heap|uptime.*|mqttcount|loadavg|sleep"
+    r"|.*_(timeout|sensitivity|calibration|precision|count)|device_temperature"
+)
+_MOST_CLASSES_WITH_DECIMALS = 10
+_MANY_CLASSES = 20
+
+
+def draft_task(samples: Sequence[Readings], label: str, model: str | None = None) -> Draft:
+    """Takes the classes of all samples, and as features the columns of numbers that all have."""
+    first = samples[0]
+    if not first.feeds:
+        raise UserError(f"{first.name} has no readings to draft a task from.")
+    for sample in reversed(samples):
+        label = label if sample.marks(label) else find_names(sample.names, [label], sample.name)[0]
+    classes = [] if model == "linear" else _classes(samples, label, may_be_measured=not model)
+    features, left_out = _features(samples, label)
+    for name, why in left_out.items():
+        log.info("left out: %r %s", name, why)
+    if not features:
+        raise UserError(f"{first.name} has no column of numbers to learn {label!r} from.")
+    values: dict[str, Any] = {
+        "label": label,
+        "model": "logistic" if classes else "linear",
+        "classes": classes,
+        "features": features,
+        "missing": sorted({number for source in first.sources for number in source.missing}),
+    }
+    task = Task.check(values, source=first.name)
+    if not Casting(first, task.columns, labelled=True).scenes:
+        rows = proposed_rows(first.feeds, features, label)
+        task = Task.check(values | {"rows": rows}, source=first.name)
+    return Draft(task, left_out)
+
+
+def _features(samples: Sequence[Readings], label: str) -> tuple[list[str], dict[str, str]]:
+    summaries = [summarise(sample.feeds) for sample in samples]
+    folded = [{fold(name): summary for name, summary in each.items()} for each in summaries]
+    if hint := sentinel_hint(summaries[0]):
+        log.warning("%s", hint)
+    chatter = _chatter(samples[0], label)
+    features, left_out = [], {}
+    for name in summaries[0]:
+        if fold(name) == fold(label):
+            continue
+        found = [
+            exact.get(name) or alike.get(fold(name))
+            for exact, alike in zip(summaries, folded, strict=True)
+        ]
+        if None in found:
+            left_out[name] = f"is not in {samples[found.index(None)].name!r}"
+        elif why := _why_not_a_feature(name, list(filter(None, found))) or chatter.get(name):
+            left_out[name] = why
+        else:
+            features.append(name)
+    return features, left_out
+
+
+def _chatter(sample: Readings, label: str) -> dict[str, str]:
+    """What devices say in their messages besides their readings."""
+    found = {}
+    for feed in (feed for feed in sample.feeds if feed.source.topic):
+        has_battery, gives_label = "battery" in feed.names, label in feed.names
+        for name in feed.names:
+            if gives_label and fold(label) in fold(name):
+                found[name] = "may give the label away"
+            elif _HOUSEKEEPING.fullmatch(fold(name)) or (has_battery and name == "voltage"):
+                found[name] = "looks like a device's housekeeping"
+    return found
+
+
+def _why_not_a_feature(name: str, found: list[ColumnSummary]) -> str | None:
+    numbers, words = sum(each.count for each in found), sum(each.words for each in found)
+    if words > numbers:
+        return f"holds text, such as {max(each.example_word for each in found)!r:.40}"
+    if not numbers:
+        return "is empty"
+    ticks = all(each.is_counter_or_clock for each in found if each.count)
+    if ticks or is_clock_name(name) or _COUNTER.fullmatch(fold(name)):
+        return "looks like a clock or a row counter"
+    return None
+
+
+def _classes(samples: Sequence[Readings], label: str, may_be_measured: bool) -> list[str]:
+    """Empty if the label holds measurements."""
+    cells = spellings((feed for sample in samples for feed in sample.feeds), label)
+    cells += Counter(mark.value for sample in samples for mark in sample.marks(label))
+    # Rarest first, so that each class ends up under its most common spelling.
+    classes = {class_key(cell): cell for cell, _ in reversed(cells.most_common())}
+    if set(map(as_switch, classes)) <= {0, 1}:  # such as ON from one device and true from another
+        classes = {as_switch(key): cell for key, cell in classes.items()}
+    numbers = [key for key in classes if isinstance(key, float)]
+    most = MAX_CLASSES if all(map(float.is_integer, numbers)) else _MOST_CLASSES_WITH_DECIMALS
+    if may_be_measured and len(numbers) > max(most, len(classes) / 2):
+        log.info("%r holds measurements, so the model is linear; --model logistic overrides", label)
+        return []
+    if may_be_measured and _MANY_CLASSES < len(numbers) == len(classes):
+        log.warning(
+            "%r has %d numbers as classes; if they measure something, add --model linear",
+            label,
+            len(numbers),
+        )
+    if len(classes) > MAX_CLASSES:
+        raise UserError(
+            f"{samples[0].name}: {label!r} has over {MAX_CLASSES} different values, "
+            "too many for classes. Choose the column that holds each row's class or measurement."
+        )
+    if (
+        len(classes) == 1
+        and any(each.is_live for each in samples[0].sources)
+        and numbers in ([0], [1])
+    ):
+        return ["false", "true"]  # a switch that has not moved yet
+    if len(classes) < 2:
+        raise UserError(
+            f"{samples[0].name}: {label!r} holds only {list(classes.values())}, and a task needs "
+            "two classes or more. Add a sample file that has the others."
+        )
+    return [classes[key] for key in sorted(classes, key=lambda key: (isinstance(key, str), key))]

@@ -1,0 +1,92 @@
+"""What each column holds, for its owner's eyes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from edge_agent.formats.cells import feature_values, gaps, means_missing, stray_words, texts
+from edge_agent.formats.dates import epoch_unit
+from edge_agent.formats.names import match_names
+from edge_agent.formats.table import Column
+from edge_agent.rows.feeds import Feed
+from fedmq_core.records import Floats, Integers
+
+_MIN_STEPS = 9  # to tell a counter or a clock from a sensor
+_MOST_SPELLINGS = 1000
+_USUAL_SENTINELS = [-127, -200, -999, -999.9, -9999, -32768, 65535]
+
+
+@dataclass
+class ColumnSummary:
+    count: int = 0  # of numbers
+    mean: float = 0.0
+    missing: int = 0  # cells that say so, sentinels among them
+    words: int = 0  # cells that are neither numbers nor gaps
+    example_word: str = ""
+    steps: int = 0  # from one number to the next
+    ticks: int = 0  # those steps that are a counter's or a clock's
+    suspects: Counter[float] = field(default_factory=Counter)  # values that often mean a gap
+
+    @property
+    def is_counter_or_clock(self) -> bool:
+        return self.steps >= _MIN_STEPS and self.ticks >= 0.9 * self.steps
+
+    def add(self, column: Column, times: Integers) -> None:
+        values = feature_values(column)
+        numbers = values[is_number := ~np.isnan(values)]
+        if len(numbers):
+            before, self.count = self.count, self.count + len(numbers)
+            self.mean = self.mean * (before / self.count) + float((numbers / self.count).sum())
+            self.steps += len(numbers) - 1
+            self.ticks += _ticks(numbers, times[is_number])
+            self.suspects.update(numbers[np.isin(numbers, _USUAL_SENTINELS)].tolist())
+        stray = stray_words(column)
+        self.missing += gaps(column)
+        self.words += len(stray)
+        self.example_word = self.example_word or next(iter(stray), "")
+
+
+def summarise(feeds: Iterable[Feed]) -> dict[str, ColumnSummary]:
+    summaries: dict[str, ColumnSummary] = defaultdict(ColumnSummary)
+    for feed in feeds:
+        for block in feed.stream.blocks():
+            times = feed.stream.times(block)
+            for name in feed.names:
+                summaries[name].add(feed.column(block, name), times)
+    return dict(summaries)
+
+
+def sentinel_hint(summaries: Mapping[str, ColumnSummary]) -> str | None:
+    for name, summary in summaries.items():
+        for value, times in summary.suspects.most_common(1):
+            if times >= max(summary.count / 500, 3):
+                return (
+                    f"{name!r} is {value:g} in {times} readings. If that stands for none, declare "
+                    f"it with --missing={value:g}, or missing = [{value:g}] in a source or task."
+                )
+    return None
+
+
+def spellings(feeds: Iterable[Feed], name: str) -> Counter[str]:
+    """How often each value stands in a column, or in enough of it to see that there are many."""
+    found: Counter[str] = Counter()
+    for feed in feeds:
+        for spelt in match_names(feed.names, [name]).values():
+            for block in feed.stream.blocks():
+                if len(found) <= _MOST_SPELLINGS:
+                    found.update(texts(feed.column(block, spelt)))
+    return Counter({cell: count for cell, count in found.items() if not means_missing(cell)})
+
+
+def _ticks(numbers: Floats, times: Integers) -> int:
+    with np.errstate(all="ignore"):
+        steps, elapsed = np.diff(numbers), np.diff(times)
+        span = numbers[-1] - numbers[0]
+        rate = span / (times[-1] - times[0])
+        follows_the_clock = np.isclose(steps, elapsed * rate, rtol=1e-4, atol=0) & (span != 0)
+        is_epoch = bool(span > 0 and epoch_unit(numbers[0]) and span < numbers[0] / 3)
+    usual = np.sort(steps)[len(steps) // 2] if len(steps) else 0
+    is_even = np.isclose(steps, usual, rtol=1e-6, atol=0) & (usual > 0 or usual == -1)
+    return max(int(each.sum()) for each in (follows_the_clock, is_even, is_epoch & (steps >= 0)))

@@ -1,0 +1,1 @@
+"""Puts the live models to work on new readings."""

@@ -1,0 +1,58 @@
+"""The live models that this device holds, so that it predicts without the coordinator."""
+
+import logging
+from pathlib import Path
+
+from edge_agent.settings import Membership
+from fedmq_core.errors import Dropped
+from fedmq_core.files import write_file
+from fedmq_core.protocol.invitation import digest
+from fedmq_core.protocol.live_models import MAX_LIVE_MODELS, LiveModel
+from fedmq_core.protocol.messages import Deployment
+
+log = logging.getLogger(__name__)
+
+
+class Shelf:
+    """Without a `folder` it keeps nothing on disk."""
+
+    def __init__(self, membership: Membership, folder: Path | None) -> None:
+        self.models: dict[str, LiveModel] = {}  # by task
+        self._signer = membership.fleet, membership.coordinator
+        self._folder = folder
+        self._calls: dict[str, int] = {}
+        for path in sorted(folder.glob("*.model")) if folder else ():
+            try:
+                self._hold(Deployment.unpack(path.read_bytes()))
+            except (Dropped, ValueError, OSError):
+                log.warning("%s is not a model signed by this fleet, and is not used", path)
+
+    def put(self, deployment: Deployment) -> None:
+        """Raises Dropped."""
+        model = self._hold(deployment)
+        log.info("model %d is live for %r", model.number, model.task)
+        try:
+            if len(self.models) > MAX_LIVE_MODELS:
+                self._discard(min(self._calls, key=self._calls.__getitem__))
+            if self._folder:
+                self._folder.mkdir(mode=0o700, exist_ok=True)
+                write_file(self._folder / _file_name(model.task), deployment.pack())
+        except OSError as error:
+            log.warning("model %d is held only until the agent stops: %s", model.number, error)
+
+    def _hold(self, deployment: Deployment) -> LiveModel:
+        """A rollback brings an older model, so only the roll call's number shows a replay."""
+        model = deployment.model.opened(*self._signer)
+        if deployment.call <= self._calls.get(model.task, 0):
+            raise Dropped("replayed")
+        self.models[model.task], self._calls[model.task] = model, deployment.call
+        return model
+
+    def _discard(self, task: str) -> None:
+        del self.models[task], self._calls[task]
+        if self._folder:
+            (self._folder / _file_name(task)).unlink(missing_ok=True)
+
+
+def _file_name(task: str) -> str:
+    return f"{digest(task.encode()).hex()[:16]}.model"

@@ -1,0 +1,131 @@
+"""Recognises the readings of an earlier file in a new one, whatever it is called or however saved.
+
+A mark is the hash of a run of changes in one column. Only irregular runs make marks, since
+constants, counters and schedules recur in unrelated files. Finding any one mark again shows where
+the earlier file's rows now are.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from edge_agent.formats.cells import feature_values
+from edge_agent.readings.runs import ColumnScan
+from edge_agent.readings.stream import Block, Stream
+from fedmq_core.durations import MICROSECONDS
+from fedmq_core.records import Floats, Record
+
+MIN_ROWS = 32  # to tell a file from a scrap of another
+MAX_COPIES = 16  # of one run in one file
+_CHUNK_ROWS = 2**15
+
+
+class Marks(Record):
+    """Of one column."""
+
+    starts: list[int]
+    hashes: list[int]
+    unordered: int | None = None  # a hash of all the values, in whatever order
+
+
+class Fingerprint(Record):
+    rows: int
+    columns: list[Marks]
+    opening: list[int]  # for a file without marks: each column's hash, less the last row
+
+
+class Overlap(NamedTuple):
+    """Where an earlier stream's rows are now."""
+
+    shifts: set[int]  # an old position plus one of these may be the new position
+    anywhere: bool  # any new row may be any old one
+    whole: bool  # the new stream starts with all of the old one
+    repeated: range  # old rows that most columns show to be here again
+
+
+class Recogniser:
+    """Reads `stream` once, to take its fingerprint and to look for the `earlier` ones."""
+
+    def __init__(self, stream: Stream, earlier: Collection[Fingerprint]) -> None:
+        wanted = [each for old in earlier for column in old.columns for each in column.hashes]
+        self._wanted = np.unique(np.array([0, *wanted], np.uint64))
+        self._found: dict[int, list[int]] = defaultdict(list)  # hash -> where such runs start
+        self._unordered: set[int] = set()
+        self._rows = len(stream)
+        lengths = [self._rows, *(old.rows for old in earlier if old.opening)]
+        self._openings: dict[int, set[int]] = {n: set() for n in lengths if n <= self._rows}
+        self._sensors: list[Marks] = []
+        self._clocks: list[Marks] = []
+        blocks = stream.blocks()
+        for name in [*stream.names, *[None] * (stream.timing != "none")]:
+            self._read(_chunks(stream, blocks, name))
+        columns = self._sensors or self._clocks  # two logs may share a clock, so it comes last
+        opening = [] if columns else sorted(self._openings[self._rows])
+        self.fingerprint = Fingerprint(rows=self._rows, columns=columns, opening=opening)
+
+    def overlap(self, old: Fingerprint) -> Overlap:
+        too_short = self._rows < min(old.rows, MIN_ROWS)
+        if not old.columns:
+            same_start = self._openings.get(old.rows, set()).issuperset(old.opening)
+            repeated = range(old.rows if same_start and old.rows > 2 else 0)
+            return Overlap({0} if same_start else set(), too_short, same_start, repeated)
+        if not self._found and self._unordered.isdisjoint(each.unordered for each in old.columns):
+            return Overlap(set(), too_short, whole=False, repeated=range(0))
+        shifts: Counter[int] = Counter()
+        reordered, whole = 0, self._rows >= old.rows
+        for column in old.columns:
+            moves = [
+                {now - start for now in self._found.get(run, ())}
+                for start, run in zip(column.starts, column.hashes, strict=True)
+            ]
+            in_place = all(0 in each for each in moves)
+            shifts.update(set().union(*moves))
+            reordered += column.unordered in self._unordered and not in_place
+            whole &= in_place
+        agreed = [by for by, columns in shifts.items() if 2 * columns > len(old.columns)]
+        if 2 * reordered > len(old.columns):
+            repeated = range(old.rows)
+        elif agreed:
+            repeated = range(max(-max(agreed), 0), min(self._rows - min(agreed), old.rows))
+        else:
+            repeated = range(0)
+        return Overlap(set(shifts), bool(reordered) or too_short, whole, repeated)
+
+    def _read(self, chunks: Iterable[Floats]) -> None:
+        column = ColumnScan(self._rows, self._openings)
+        for values in chunks:
+            runs, starts = column.add(values)
+            found = self._wanted[np.searchsorted(self._wanted, runs) % len(self._wanted)] == runs
+            for run, start in zip(runs[found].tolist(), starts[found].tolist(), strict=True):
+                if len(self._found[run]) < MAX_COPIES:
+                    self._found[run].append(start)
+        self._unordered.add(column.unordered)
+        for rows, opening in column.openings.items():
+            self._openings[rows].add(opening)
+        runs_chosen = sorted(set(column.chosen.values()))
+        irregular = [run for run in runs_chosen if run.is_irregular]
+        timed = [run for run in runs_chosen if run.is_timed]
+        for marks, chosen in [(self._clocks, timed), (self._sensors, irregular)]:
+            if chosen:
+                marks.append(
+                    Marks(
+                        starts=[run.start for run in chosen],
+                        hashes=[run.hash for run in chosen],
+                        unordered=column.unordered if column.is_varied else None,
+                    )
+                )
+
+
+def _chunks(stream: Stream, blocks: list[Block], name: str | None) -> Iterator[Floats]:
+    """Of a column, or of the times."""
+    parts: list[Floats] = []
+    for block in blocks:
+        if name is None:
+            parts.append(stream.times(block) / MICROSECONDS)
+        else:
+            parts.append(feature_values(stream.column(block, name)))
+        if block is blocks[-1] or block.stop // _CHUNK_ROWS > block.start // _CHUNK_ROWS:
+            yield np.clip(np.nan_to_num(np.concatenate(parts)), -1e38, 1e38)
+            parts = []

@@ -1,0 +1,119 @@
+"""Keeps a reading that comes again from being stored twice."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from edge_agent.formats.cells import texts
+from edge_agent.formats.table import Batch
+from edge_agent.readings.fingerprint import Fingerprint, Recogniser
+from edge_agent.readings.store import ReadingStore
+from edge_agent.readings.stream import Block, Stream
+from fedmq_core.records import Flags
+
+_MIN_SHARED_TIMES = 3  # fewer may be the end of one log and the start of the next
+
+
+class Repeats:
+    """Of a file that is read afresh. Its copy of a reading wins, so that corrections count."""
+
+    def __init__(self, store: ReadingStore) -> None:
+        self._store = store
+        self._fingerprints: dict[int, tuple[range, Fingerprint]] = {}
+
+    def settle(self, draft: Stream, others: Iterable[Stream]) -> None:
+        """Puts `draft` in the store, in place of what it repeats of `others`.
+
+        What comes from one path stays one stream, however often the file there is replaced.
+        """
+        store, period = self._store, _period(draft)
+        continued = False
+        others = [each for each in others if _may_overlap(each, draft, period)]
+        recogniser = Recogniser(draft, list(map(self._fingerprint, others))) if others else None
+        for other in others:
+            assert recogniser
+            repeated = recogniser.overlap(self._fingerprint(other)).repeated
+            if other.identity == draft.identity and draft.timing == "calendar":
+                dropped = _forget_times_of(draft, other) or forget_rows(other, repeated)
+            else:
+                dropped = forget_rows(other, repeated)
+            continued |= bool(dropped)
+            if dropped:
+                self._fingerprints.pop(other.id)
+                store.drop_if_empty(other)
+        earlier = store.streams.setdefault(draft.identity, draft)
+        store.layout_version += 1
+        if earlier is not draft:
+            is_apart = draft.timing != "calendar" and not continued
+            for number, block in enumerate(draft.blocks()):
+                store.append(earlier, draft.batch(block), new_recording=is_apart and not number)
+            draft.forget(draft.blocks(), lambda _: True)
+            store.drop_if_empty(draft)
+
+    def _fingerprint(self, stream: Stream) -> Fingerprint:
+        positions, fingerprint = self._fingerprints.get(stream.id, (None, None))
+        if positions != stream.positions or fingerprint is None:
+            fingerprint = Recogniser(stream, []).fingerprint
+            self._fingerprints[stream.id] = stream.positions, fingerprint
+        return fingerprint
+
+
+def forget_rows(stream: Stream, rows: range) -> int:
+    """`rows` count from the oldest that the stream holds."""
+    start, stop = (stream.positions.start + each for each in (rows.start, rows.stop))
+
+    def chosen(block: Block) -> Flags:
+        positions = np.arange(block.start, block.stop)
+        return (positions >= start) & (positions < stop)
+
+    return stream.forget(stream.blocks(range(start, stop)), chosen) if rows else 0
+
+
+def unseen(stream: Stream, batch: Batch) -> Batch:
+    """Without the records that the stream, or the batch itself, has with that time and values."""
+    blocks = stream.blocks_during(range(int(batch.times.min()), int(batch.times.max()) + 1))
+    if not blocks and len(np.unique(batch.times)) == len(batch):
+        return batch
+    seen: set[object] = set()
+    for stored in map(stream.batch, blocks):
+        seen.update(_records(stored[np.flatnonzero(np.isin(stored.times, batch.times))]))
+    firsts: dict[object, int] = {}
+    for position, record in enumerate(_records(batch)):
+        if record not in seen:
+            firsts.setdefault(record, position)
+    return batch[np.array(list(firsts.values()), np.int64)]
+
+
+def _records(batch: Batch) -> Iterator[tuple[int, frozenset[tuple[str, str]]]]:
+    cells = zip(*map(texts, batch.columns.values()), strict=True)
+    for time, row in zip(batch.times.tolist(), cells, strict=False):
+        yield time, frozenset(each for each in zip(batch.columns, row, strict=True) if each[1])
+
+
+def _period(stream: Stream) -> range:
+    blocks = stream.blocks()
+    return range(min(each.earliest for each in blocks), max(each.latest for each in blocks) + 1)
+
+
+def _may_overlap(other: Stream, draft: Stream, period: range) -> bool:
+    if other.identity.part != draft.identity.part:
+        return False
+    if other.timing == draft.timing == "calendar":  # give or take a zone, or seconds cut off
+        margin = 15 * 3600 * 10**6 * (len(draft) > 24)
+        return bool(other.blocks_during(range(period.start - margin, period.stop + margin)))
+    return len(draft) > 2
+
+
+def _forget_times_of(draft: Stream, other: Stream) -> int:
+    shared: dict[Block, Flags] = {}
+    distinct = 0
+    for block in other.blocks_during(_period(draft)):
+        times, during = other.times(block), range(block.earliest, block.latest + 1)
+        again = [draft.times(each) for each in draft.blocks_during(during)]
+        shared[block] = np.isin(times, np.concatenate([times[:0], *again]))
+        distinct += len(np.unique(times[shared[block]]))
+    if 0 < distinct < _MIN_SHARED_TIMES:  # then the values must agree too
+        opening = set(_records(draft.batch(draft.blocks()[0])))
+        for block in shared:
+            shared[block] = np.array([each in opening for each in _records(other.batch(block))])
+    return other.forget(shared, shared.__getitem__)

@@ -1,0 +1,184 @@
+"""The records of one file, table, script or topic, in the order in which they came."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from edge_agent.formats.table import BLOCK_CELLS, MAX_COLUMNS, Batch, Column, Part, Timing
+from fedmq_core.database import Database
+from fedmq_core.durations import MICROSECONDS
+from fedmq_core.records import FLOAT64, Flags, Integers
+
+DAY = 86_400 * MICROSECONDS
+ALL = range(-(2**62), 2**62)
+
+_TIMES, _INT64 = "", "<i8"  # the times are stored as a column without a name
+_RECENT_TIMES = 32
+_SMALL_BLOCK = 1024  # records; small blocks are merged up to this size
+
+
+class Identity(NamedTuple):
+    origin: str  # a path, a topic, or a table's or a script's name
+    part: Part
+    timing: Timing
+
+
+class Block(NamedTuple):
+    id: int
+    recording: int
+    start: int  # positions, which records keep when older ones are evicted
+    stop: int
+    earliest: int
+    latest: int
+    taken: float  # by the store's running time
+
+
+class Stream:
+    """A stream falls into recordings wherever its clock jumps."""
+
+    def __init__(self, database: Database, id: int, identity: Identity, names: list[str]) -> None:
+        self._database = database
+        self.id = id
+        self.identity = identity
+        self.timing = identity.timing
+        self.names = names
+        self.last: Block | None
+        self.positions: range
+        self._recent: Integers
+        self._find_ends()
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def blocks(self, positions: range = ALL) -> list[Block]:
+        return self._select("stop > ? AND start < ?", positions.start, positions.stop)
+
+    def blocks_during(self, times: range) -> list[Block]:
+        found = self._select("latest >= ? AND earliest < ?", times.start, times.stop, by="latest")
+        return sorted(found, key=lambda block: block.start)
+
+    def times(self, block: Block) -> Integers:
+        return np.frombuffer(self._cell(block, _TIMES)[0], _INT64)
+
+    def column(self, block: Block, name: str) -> Column:
+        if not (cell := self._cell(block, name)):
+            return Column.empty(block.stop - block.start)
+        return Column(np.frombuffer(cell[0], FLOAT64), json.loads(cell[1]) if cell[1] else None)
+
+    def batch(self, block: Block) -> Batch:
+        query = "SELECT name FROM cells WHERE block = ? AND name != ? ORDER BY rowid"
+        names = [name for (name,) in self._database.execute(query, (block.id, _TIMES))]
+        return Batch(self.times(block), {name: self.column(block, name) for name in names})
+
+    def append(self, batch: Batch, taken: float, *, new_recording: bool = False) -> None:
+        self._learn_names(batch.columns)
+        jumps = _jumps(self._recent[: 0 if new_recording else None], batch.times)
+        self._recent = np.append(self._recent, batch.times[-_RECENT_TIMES:])[-_RECENT_TIMES:]
+        starts = {0, *jumps} if new_recording else set(jumps)
+        most = max(BLOCK_CELLS // max(len(batch.columns), 1), 256)
+        for start, stop in pairwise(sorted({*range(0, len(batch), most), *starts, len(batch)})):
+            recording = (self.last.recording if self.last else 0) + (start in starts)
+            self._add(batch[np.arange(start, stop)], recording, taken)
+
+    def forget(self, blocks: Iterable[Block], which: Callable[[Block], Flags | bool]) -> int:
+        """Drops records, and says how many. Those that are left get consecutive positions."""
+        before = self.positions
+        for block in blocks:
+            dropped = np.broadcast_to(which(block), block.stop - block.start)
+            if dropped.any():
+                kept = None if dropped.all() else self.batch(block)[np.flatnonzero(~dropped)]
+                self._delete(block)
+                if kept:
+                    start = block.start + int(dropped.argmin())
+                    self._insert(kept, block.recording, start, block.taken)
+        self._close_holes()
+        self._find_ends()
+        return len(before) - len(self)
+
+    def _close_holes(self) -> None:
+        hole = 0
+        for earlier, block in pairwise(self.blocks()):
+            if hole := hole + block.start - earlier.stop:
+                statement = "UPDATE blocks SET start = start - ?1, stop = stop - ?1 WHERE id = ?2"
+                self._database.execute(statement, (hole, block.id))
+
+    def _add(self, batch: Batch, recording: int, taken: float) -> None:
+        """Blocks of like size merge, so a record that came alone is rewritten only a few times."""
+        start = self.positions.stop
+        while (
+            (last := self.last)
+            and last.recording == recording
+            and last.stop - last.start <= len(batch) <= _SMALL_BLOCK // 2
+            and taken - last.taken < 3600
+        ):
+            batch, start = Batch.joined([self.batch(last), batch]), last.start
+            self._delete(last)
+            self.last = self._end("DESC")
+        self.last = self._insert(batch, recording, start, taken)
+        self.positions = range(self.positions.start, self.last.stop)
+
+    def _insert(self, batch: Batch, recording: int, start: int, taken: float) -> Block:
+        times = batch.times
+        facts = (recording, start, start + len(batch), int(times.min()), int(times.max()), taken)
+        statement = "INSERT INTO blocks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
+        block = Block(self._database.insert(statement, self.id, *facts), *facts)
+        cells: list[tuple[int, str, bytes, str | None]] = [
+            (block.id, name, each.numbers.astype(FLOAT64).tobytes(), _packed(each.words))
+            for name, each in batch.columns.items()
+        ]
+        cells.append((block.id, _TIMES, times.astype(_INT64).tobytes(), None))
+        self._database.executemany("INSERT INTO cells VALUES (?, ?, ?, ?)", cells)
+        return block
+
+    def _delete(self, block: Block) -> None:
+        self._database.execute("DELETE FROM cells WHERE block = ?", (block.id,))
+        self._database.execute("DELETE FROM blocks WHERE id = ?", (block.id,))
+
+    def _learn_names(self, names: Iterable[str]) -> None:
+        known = list(dict.fromkeys([*self.names, *names]))[:MAX_COLUMNS]
+        if known != self.names:
+            self.names = known
+            statement = "UPDATE streams SET names = ? WHERE id = ?"
+            self._database.execute(statement, (json.dumps(known), self.id))
+
+    def _find_ends(self) -> None:
+        first, self.last = self._end("ASC"), self._end("DESC")
+        self.positions = range(first.start, self.last.stop) if first and self.last else range(0)
+        self._recent = self.times(self.last)[-_RECENT_TIMES:] if self.last else np.arange(0)
+
+    def _end(self, direction: str) -> Block | None:
+        return next(iter(self._select("TRUE", by=f"stop {direction} LIMIT 1")), None)
+
+    def _select(self, condition: str, *values: int, by: str = "stop") -> list[Block]:
+        query = f"""
+            SELECT id, recording, start, stop, earliest, latest, taken FROM blocks
+            WHERE stream = ? AND {condition} ORDER BY {by}
+        """
+        return list(map(Block._make, self._database.execute(query, (self.id, *values))))
+
+    def _cell(self, block: Block, name: str) -> Sequence[bytes]:
+        query = "SELECT numbers, words FROM cells WHERE block = ? AND name = ?"
+        return self._database.execute(query, (block.id, name)).fetchone() or ()
+
+
+def _packed(words: list[str] | None) -> str | None:
+    return json.dumps(words, separators=(",", ":")) if words else None
+
+
+def _jumps(before: Integers, times: Integers) -> list[int]:
+    """Where in `times` the clock goes back, or leaps ahead by days.
+
+    Records that are merely out of order, or newest first, have no jumps back.
+    """
+    steps = np.diff(np.append(before, times))
+    moves = steps[steps != 0]
+    if not len(moves):
+        return []
+    usual = int(np.sort(np.abs(moves))[(len(moves) - 1) // 2])
+    jumps = np.abs(steps) > max(DAY, 100 * usual)
+    if (moves < 0).sum() <= max(len(moves) / 5, 1):
+        jumps |= 2 * steps < -3 * usual
+    return [at for at in (np.flatnonzero(jumps) + 1 - len(before)).tolist() if at >= 0]

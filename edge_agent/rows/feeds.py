@@ -1,0 +1,79 @@
+"""The stored streams under the names and rooms that the owner now gives them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from edge_agent.formats.cells import without_sentinels
+from edge_agent.formats.names import match_names
+from edge_agent.formats.table import Column
+from edge_agent.readings.labels import LabelBook, Mark
+from edge_agent.readings.store import ReadingStore
+from edge_agent.readings.stream import Block, Stream
+from edge_agent.sources.settings import Source
+
+
+@dataclass(frozen=True, eq=False)
+class Feed:
+    stream: Stream
+    source: Source
+    room: str
+    names: dict[str, str]  # the owner's name for each column -> the name that it came with
+
+    def __str__(self) -> str:
+        origin, part, _ = self.stream.identity
+        return f"{origin} ({part.series})" if part.series else origin
+
+    def column(self, block: Block, name: str, missing: Sequence[float] = ()) -> Column:
+        column = self.stream.column(block, self.names[name])
+        return without_sentinels(column, [*self.source.missing, *missing])
+
+
+class Readings:
+    """Names, rooms and sentinels apply on the way out, so a change to them covers the past too."""
+
+    def __init__(
+        self,
+        store: ReadingStore,
+        sources: Sequence[Source],
+        labels: LabelBook | None = None,
+        name: str = "this device",
+    ) -> None:
+        self.store = store
+        self._labels = labels
+        self.name = name
+        self.sources = sources
+        self._feeds: tuple[int, list[Feed]] = (-1, [])
+
+    @property
+    def feeds(self) -> list[Feed]:
+        """In the order of their sources. What no source claims any longer is left out."""
+        if self._feeds[0] != self.store.layout_version:
+            self._feeds = self.store.layout_version, self._claimed()
+        return self._feeds[1]
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(name for feed in self.feeds for name in feed.names))
+
+    def current(self) -> "Readings":
+        """For an agent whose readings no source adds to."""
+        return self
+
+    def marks(self, label: str) -> list[Mark]:
+        return self._labels.of(label) if self._labels else []
+
+    def _claimed(self) -> list[Feed]:
+        feeds: dict[Stream, Feed] = {}
+        for source in self.sources:
+            for (origin, part, _), stream in self.store.streams.items():
+                room = source.room_of(origin) if len(stream) and stream not in feeds else None
+                if room is not None:
+                    room = f"{room} {part.room}".strip()
+                    feeds[stream] = Feed(stream, source, room, _renamed(stream.names, source))
+        return list(feeds.values())
+
+
+def _renamed(names: list[str], source: Source) -> dict[str, str]:
+    new = {stored: source.rename[old] for old, stored in match_names(names, source.rename).items()}
+    taken = set(new.values())
+    return {new.get(name, name): name for name in names if name in new or name not in taken}

@@ -1,0 +1,56 @@
+"""The readings that a job may use. To the job, all others are blank."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from edge_agent.readings.stream import Block, Stream
+from fedmq_core.records import Flags, Integers
+
+CALENDAR = 0
+
+
+def account_of(stream: Stream) -> int:
+    """Dated readings are known by their time alone, and others by their place in their stream."""
+    return CALENDAR if stream.timing == "calendar" else stream.id
+
+
+def keys_of(stream: Stream, block: Block) -> Integers:
+    if stream.timing == "calendar":
+        return stream.times(block)
+    return np.arange(block.start, block.stop, dtype=np.int64) - stream.positions.start
+
+
+def overlap(one: range, other: range) -> range:
+    return range(max(one.start, other.start), min(one.stop, other.stop))
+
+
+def merged(ranges: Iterable[range], across: int = 0) -> list[range]:
+    joined: list[range] = []
+    for each in sorted(ranges, key=lambda each: each.start):
+        if joined and each.start <= joined[-1].stop + across:
+            joined[-1] = range(joined[-1].start, max(joined[-1].stop, each.stop))
+        else:
+            joined.append(each)
+    return joined
+
+
+class Permit:
+    """Holds the keys that are allowed in each account. Without any, it allows everything."""
+
+    def __init__(self, spans: Mapping[int, Sequence[range]] | None = None) -> None:
+        self._allows_all = spans is None
+        self._edges = {
+            account: np.array([edge for span in held for edge in (span.start, span.stop)], np.int64)
+            for account, held in (spans or {}).items()
+        }
+
+    def allows(self, stream: Stream, block: Block) -> Flags:
+        if self._allows_all:
+            return np.ones(block.stop - block.start, bool)
+        edges = self._edges.get(account_of(stream), ())
+        allowed: Flags = np.searchsorted(edges, keys_of(stream, block), side="right") % 2 == 1
+        return allowed
+
+
+EVERYTHING = Permit()

@@ -1,0 +1,66 @@
+"""Without a recipe, each record of a table is a row."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from edge_agent.formats.cells import feature_values
+from edge_agent.formats.table import Column
+from edge_agent.readings.stream import Block, Stream
+from edge_agent.rows.labelling import label_values
+from edge_agent.rows.maker import RowMaker, Slot
+from edge_agent.rows.permit import Permit, keys_of
+from fedmq_core.records import Flags, Floats, Integers
+
+
+class RecordRows(RowMaker):
+    """A row's number is its record's position."""
+
+    def extents(self) -> Iterator[tuple[Stream, range]]:
+        return whole_extents(self.stream, self.stream.blocks())
+
+    def slots(self, permit: Permit) -> Iterator[Slot]:
+        for block in self.stream.blocks():
+            if len(allowed := np.flatnonzero(permit.allows(self.stream, block))):
+                keys = keys_of(self.stream, block)[allowed]
+                span = range(int(keys.min()), int(keys.max()) + 1)
+                yield Slot(block.start + allowed, np.ones_like(allowed), span)
+
+    def times(self, numbers: Integers) -> Integers:
+        return times_at(self.stream, numbers)
+
+    def features(self, numbers: Integers, permit: Permit) -> Floats:
+        blocks = _blocks_holding(self.stream, numbers)
+        columns = (self._read(name, blocks, feature_values) for name in self.schema.features)
+        return np.column_stack([column[numbers - blocks[0].start] for column in columns])
+
+    def complete(self, features: Floats) -> Flags:
+        """A missing value counts as the feature's centre, so any one is enough."""
+        return np.logical_not(np.isnan(features).all(axis=1))
+
+    def _label_values(self, numbers: Integers, permit: Permit) -> Floats:
+        if not self.scene.supplies[self.schema.label]:
+            return np.full(len(numbers), np.nan)
+        blocks = _blocks_holding(self.stream, numbers)
+        values = self._read(self.schema.label, blocks, lambda it: label_values(it, self.schema))
+        return values[numbers - blocks[0].start]
+
+    def _read(self, name: str, blocks: list[Block], meaning: Callable[[Column], Floats]) -> Floats:
+        ((feed, spelling),) = self.scene.supplies[name]
+        columns = (feed.column(block, spelling, self.schema.missing) for block in blocks)
+        return np.concatenate(list(map(meaning, columns)))
+
+
+def whole_extents(stream: Stream, blocks: list[Block]) -> Iterator[tuple[Stream, range]]:
+    if stream.timing == "calendar":
+        return ((stream, range(block.earliest, block.latest + 1)) for block in blocks)
+    return iter([(stream, range(len(stream)))])
+
+
+def times_at(stream: Stream, positions: Integers) -> Integers:
+    blocks = _blocks_holding(stream, positions)
+    return np.concatenate(list(map(stream.times, blocks)))[positions - blocks[0].start]
+
+
+def _blocks_holding(stream: Stream, positions: Integers) -> list[Block]:
+    return stream.blocks(range(int(positions[0]), int(positions[-1]) + 1))

@@ -1,0 +1,131 @@
+"""Which streams supply a task's columns in each room."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from edge_agent.formats.names import Unfit, lacking, match_names
+from edge_agent.readings.labels import Mark
+from edge_agent.rows.feeds import Feed, Readings
+from fedmq_core.learning.rows import Schema
+
+
+class Supply(NamedTuple):
+    feed: Feed
+    name: str  # as the feed spells it
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Rows follow the records of the `lead`, and borrow from other feeds what it lacks."""
+
+    lead: Feed
+    supplies: dict[str, list[Supply]]
+    marks: list[Mark]
+
+    @property
+    def lenders(self) -> set[Feed]:
+        return {each.feed for supplies in self.supplies.values() for each in supplies} - {self.lead}
+
+
+class Casting:
+    """`scenes` make rows, and `unfit` says why each other room makes none."""
+
+    def __init__(self, readings: Readings, schema: Schema, *, labelled: bool) -> None:
+        self._readings, self._schema = readings, schema
+        self._joins = bool(schema.recipe and schema.recipe.unit == "seconds")
+        self._label = schema.label_sensor if labelled else None
+        self._wanted = list(dict.fromkeys([*schema.sensors, *filter(None, [self._label])]))
+        self._marks = readings.marks(schema.label) if labelled else []
+        self._names = {feed: match_names(feed.names, self._wanted) for feed in readings.feeds}
+        self._rooms: dict[str, list[Feed]] = defaultdict(list)
+        for feed in readings.feeds:
+            self._rooms[feed.room].append(feed)
+        self.scenes: list[Scene] = []
+        self.unfit: dict[str, Unfit] = {}
+        for room in self._rooms:
+            if scenes := self._cast(room):
+                self.scenes += scenes
+            elif room or len(self._rooms) == 1:  # or those are sensors that all rooms share
+                self.unfit[room] = self._why_not(room)
+
+    def required(self) -> list[Scene]:
+        if not self._rooms:
+            raise Unfit("no_data", f"{self._readings.name} has no readings.")
+        if not self.scenes:
+            raise next(iter(self.unfit.values()))
+        return self.scenes
+
+    def _cast(self, room: str) -> list[Scene]:
+        own = [feed for feed in self._rooms[room] if self._is_usable(feed)]
+        sensors = self._schema.sensors
+        leads = [feed for feed in own if all(name in self._names[feed] for name in sensors)]
+        if self._joins and not leads:
+            suppliers = (self._suppliers(name, own) for name in sensors)
+            leads = max(suppliers, key=_records)
+        return list(filter(None, (self._scene(lead) for lead in leads)))
+
+    def _scene(self, lead: Feed) -> Scene | None:
+        is_dated = lead.stream.timing == "calendar"
+        marks = [mark for mark in self._marks if is_dated and mark.room in (None, lead.room)]
+        supplies = {}
+        for name in self._wanted:
+            feeds = [lead] if name in self._names[lead] else self._lent(name, lead)
+            if not (feeds or (name not in self._schema.sensors and marks)):
+                return None
+            supplies[name] = [Supply(feed, self._names[feed][name]) for feed in feeds]
+        return Scene(lead, supplies, marks)
+
+    def _lent(self, name: str, lead: Feed) -> list[Feed]:
+        for room in dict.fromkeys([lead.room, ""]) if self._joins else ():
+            in_step = (feed for feed in self._rooms.get(room, ()) if _share_a_clock(feed, lead))
+            if feeds := self._suppliers(name, in_step):
+                return feeds
+        return []
+
+    def _suppliers(self, name: str, feeds: Iterable[Feed]) -> list[Feed]:
+        """Two sensors of one name are never mixed, but one sensor may have many files."""
+        having = [feed for feed in feeds if name in self._names[feed]]
+        sensors = defaultdict(list)
+        for feed in having:
+            origin, part, _ = feed.stream.identity
+            if feed.source is having[0].source:
+                sensors[part, feed.source.file or origin].append(feed)
+        return max(sensors.values(), key=_records, default=[])
+
+    def _is_usable(self, feed: Feed) -> bool:
+        return not self._joins or feed.stream.timing != "none"
+
+    def _why_not(self, room: str) -> Unfit:
+        feeds = [*self._rooms[room], *self._rooms.get("", ())]
+        place = f"{self._readings.name}, in {room!r}," if room else self._readings.name
+        found = {name for feed in feeds for name in self._names[feed]}
+        found |= (
+            {str(self._label)} if any(mark.room in (None, room) for mark in self._marks) else set()
+        )
+        if missing := [name for name in self._wanted if name not in found]:
+            names = list(dict.fromkeys(name for feed in feeds for name in feed.names))
+            return lacking(missing, [each for each in names if each not in found] or names, place)
+        if not self._joins and len(set(feeds)) > 1:
+            return Unfit(
+                "needs_rows",
+                f"{place} has the task's columns in several sensors' readings. "
+                'To join them by time, give the task a [rows] section with every = "1m".',
+            )
+        return Unfit(
+            "needs_times",
+            f"{place} has readings without a date and time that places them among the others. "
+            "Set the source's time_column, or its dates if day and month could be swapped. "
+            "For a table with no times, count records in [rows], as in every = 64.",
+        )
+
+
+def _records(feeds: list[Feed]) -> int:
+    return sum(len(feed.stream) for feed in feeds)
+
+
+def _share_a_clock(one: Feed, other: Feed) -> bool:
+    first, second = one.stream.identity, other.stream.identity
+    is_one_file = first.origin == second.origin and first.timing == "own"
+    return first.timing == second.timing and (first.timing == "calendar" or is_one_file)

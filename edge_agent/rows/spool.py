@@ -1,0 +1,66 @@
+"""A job's rows: in memory if they are few, and otherwise in a file without a name."""
+
+import tempfile
+import weakref
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Self
+
+import numpy as np
+
+from fedmq_core.learning.rows import Rows
+
+BLOCK_BYTES = 2**20
+MEMORY_BYTES = 6 * 2**20
+
+
+class Spool:
+    def __init__(self, folder: Path | None) -> None:
+        self.labelled = 0
+        self._folder = folder
+        self._file: IO[bytes] | None = None
+        self._blocks: list[Rows | int] = []  # or where in the file the block starts
+        self._pending: list[Rows] = []
+        self._pending_bytes = self._bytes = 0
+
+    @property
+    def blocks(self) -> Self:
+        self._close_block()
+        return self
+
+    def __len__(self) -> int:
+        return len(self._blocks)
+
+    def __getitem__(self, number: int) -> Rows:
+        block = self._blocks[number]
+        if isinstance(block, Rows):
+            return block
+        assert self._file
+        self._file.seek(block)
+        return Rows(np.load(self._file), np.load(self._file))
+
+    def __iter__(self) -> Iterator[Rows]:
+        return map(self.__getitem__, range(len(self)))
+
+    def add(self, rows: Rows) -> None:
+        self.labelled += rows.labelled
+        self._pending.append(rows)
+        self._pending_bytes += rows.features.nbytes + rows.labels.nbytes
+        if self._pending_bytes >= BLOCK_BYTES:
+            self._close_block()
+
+    def _close_block(self) -> None:
+        if not self._pending:
+            return
+        block = Rows.joined(self._pending)
+        self._bytes += self._pending_bytes
+        self._pending, self._pending_bytes = [], 0
+        if self._bytes <= MEMORY_BYTES:
+            self._blocks.append(block)
+            return
+        if not self._file:
+            self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115 (closed with us)
+            weakref.finalize(self, self._file.close)
+        self._blocks.append(self._file.seek(0, 2))
+        np.save(self._file, block.features)
+        np.save(self._file, block.labels)

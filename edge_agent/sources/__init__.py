@@ -1,0 +1,1 @@
+"""Follows the files, databases, scripts and topics that the owner names."""

@@ -1,0 +1,181 @@
+"""Follows CSV and JSON Lines files as they grow, rotate and are replaced."""
+
+import glob
+import math
+import os
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from edge_agent.formats.data_file import DataFile
+from edge_agent.formats.table import Part
+from edge_agent.readings.repeats import forget_rows
+from edge_agent.readings.store import ReadingStore
+from edge_agent.readings.stream import Identity
+from edge_agent.sources.file_bookmarks import (
+    Bookmark,
+    Taken,
+    checksum,
+    end_checksum,
+    end_of_last_line,
+    furthest_that_fits,
+    has_only_grown,
+    splits_a_line,
+    state_of,
+)
+from edge_agent.sources.intake import Follower
+from edge_agent.sources.patterns import FilePattern
+from edge_agent.sources.settings import Source
+from fedmq_core.errors import UserError
+
+_NOT_TEXT = (".gz", ".bz2", ".xz", ".zst", ".zip", ".swp", ".tmp", "~")
+_SAVING_SECONDS = 5
+_SPARE_BOOKMARKS = 50  # of files that are gone, and may be back
+_MOST_PARTS_TAKEN_BACK = 4000
+
+
+class Files(Follower):
+    def __init__(self, source: Source, store: ReadingStore) -> None:
+        super().__init__(source, store)
+        self._key = source.key
+        self._pattern = FilePattern(source.name)
+        self._replaced_at: dict[str, float] = {}
+        self._seen: dict[str, list[int]]
+        self._loaded_at: int
+        self._load()
+
+    def poll(self) -> None:
+        if self._loaded_at != self._store.rollbacks:
+            self._load()
+        states = self._states()
+        self._report("", None if states else f"{self.source.name} is not there, or not visible")
+        for path in sorted(states, key=lambda path: states[path][2]):  # the oldest first
+            if self._seen.get(path) != states[path]:
+                try:
+                    with self._store.changing():
+                        self._follow(path)
+                        self._drop_bookmarks_beyond(len(states) + _SPARE_BOOKMARKS, states)
+                    self._report(path, None)
+                except (UserError, OSError) as error:
+                    self._report(path, error)
+                    seen = self._seen
+                    self._load()
+                    self._seen = seen
+                    if isinstance(error, OSError):  # permissions may be mended without a change
+                        continue
+                self._seen[path] = states[path]
+        self._seen = {path: self._seen[path] for path in states.keys() & self._seen.keys()}
+
+    def _load(self) -> None:
+        stored = self._store.bookmarks(self._key)
+        self._bookmarks = {place: Bookmark.unpack(packed) for place, packed in stored.items()}
+        self._seen = {place: bookmark.seen for place, bookmark in self._bookmarks.items()}
+        self._readers: dict[str, DataFile] = {}
+        self._loaded_at = self._store.rollbacks
+
+    def _states(self) -> dict[str, list[int]]:
+        paths = [self.source.name]
+        if self._pattern.has_wildcards and not os.access(self.source.name, os.F_OK):
+            found = glob.iglob(self._pattern.glob, recursive=True)  # noqa: PTH207 (it is absolute)
+            paths = [path for path in found if path.isprintable() and not path.endswith(_NOT_TEXT)]
+        states = {}
+        for path in paths:
+            with suppress(OSError):
+                if Path(path).is_file():
+                    states[path] = state_of(Path(path).stat())
+        return states
+
+    def _follow(self, path: str) -> None:
+        with Path(path).open("rb") as file:
+            state = state_of(os.fstat(file.fileno()))
+            own = self._bookmarks.get(path)
+            if own and has_only_grown(file, state, own):
+                self._read(file, state, path, path)
+                return
+            room = self.source.room_of(path)
+            ours = {
+                place: bookmark
+                for place, bookmark in self._bookmarks.items()
+                if self.source.room_of(bookmark.origin) == room
+            }
+            self._readers.pop(path, None)
+            place = furthest_that_fits(file, state[1], ours)
+            if own and place != path:
+                self._replaced_at[path] = time.monotonic()
+                self._finish_rotated(path, own)
+            self._read(file, state, path, place)
+
+    def _finish_rotated(self, path: str, bookmark: Bookmark) -> None:
+        """A log's last lines may have gone with it to its new name, before they were read."""
+        name = Path(path)
+        for sibling in name.parent.glob(f"{glob.escape(name.stem)}*"):
+            if sibling != name and sibling.is_file() and os.access(sibling, os.R_OK):
+                with sibling.open("rb") as file:
+                    state = state_of(os.fstat(file.fileno()))
+                    if furthest_that_fits(file, state[1], {path: bookmark}):
+                        self._read(file, state, str(sibling), path)
+                        return
+
+    def _read(self, file: BinaryIO, state: list[int], path: str, place: str | None) -> None:
+        """Reads on from the bookmark at `place`, or else from the start."""
+        earlier = self._bookmarks.get(place or "")
+        # A last line without its end is half written, unless the file is not seen to grow.
+        stop = max(end_of_last_line(file, state[1]), earlier.offset) if earlier else state[1]
+        if not stop:
+            return
+        was_cut = earlier and splits_a_line(file, earlier.offset)
+        if was_cut:
+            stop = end_of_last_line(file, state[1])
+        reader = self._readers.pop(path, None) or DataFile(file, stop, self.source, forgiving=True)
+        origin, taken = earlier.origin if earlier else path, Counter[Part]()
+        if earlier and (was_cut or earlier.reading != reader.reading) and earlier.taken:
+            self._take_back(earlier)
+            earlier = None
+        start = earlier.offset if earlier else 0
+        reader.skipped = self.skipped
+        timing = reader.shape.timing
+        # A file that is being saved anew may be caught half way, and the rest is no newer.
+        afresh = (
+            not earlier
+            or time.monotonic() - self._replaced_at.get(path, -math.inf) < _SAVING_SECONDS
+        )
+        taken += self._take(origin, timing, reader.batches(file, start, stop), afresh=afresh)
+        for each in earlier.taken if earlier else ():
+            taken[Part(each.series, each.room)] += each.records
+        if reader.is_settled and earlier:
+            self._readers[path] = reader
+        if place:
+            self._set_bookmark(place, None)
+        if taken:
+            counts = taken.most_common(_MOST_PARTS_TAKEN_BACK)
+            bookmark = Bookmark(
+                origin=origin,
+                seen=state,
+                offset=stop,
+                checksum=checksum(file, start, stop, earlier.checksum if earlier else 0),
+                end_checksum=end_checksum(file, stop),
+                reading=reader.reading,
+                timing=timing,
+                taken=[Taken(**part._asdict(), records=count) for part, count in counts],
+            )
+            self._set_bookmark(path, bookmark)
+
+    def _take_back(self, bookmark: Bookmark) -> None:
+        for each in bookmark.taken:
+            identity = Identity(bookmark.origin, Part(each.series, each.room), bookmark.timing)
+            if stream := self._store.streams.get(identity):
+                forget_rows(stream, range(max(len(stream) - each.records, 0), len(stream)))
+                self._store.drop_if_empty(stream)
+
+    def _set_bookmark(self, place: str, bookmark: Bookmark | None) -> None:
+        self._bookmarks.pop(place, None)
+        if bookmark:
+            self._bookmarks[place] = bookmark
+        self._store.set_bookmark(self._key, place, bookmark.pack() if bookmark else None)
+
+    def _drop_bookmarks_beyond(self, most: int, present: dict[str, list[int]]) -> None:
+        gone = [place for place in self._bookmarks if place not in present]
+        for place in gone[: max(len(self._bookmarks) - most, 0)]:
+            self._set_bookmark(place, None)

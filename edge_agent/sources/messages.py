@@ -1,0 +1,108 @@
+"""Readings that come one message at a time, from a topic or a script."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from edge_agent.formats.clock import is_clock_name
+from edge_agent.formats.dates import LAST_EPOCH, epoch_unit, read_date, read_instant
+from edge_agent.formats.payloads import MAX_WORD_CHARACTERS, Fields, read_payload, sheet_of
+from edge_agent.formats.shape import SERIES
+from edge_agent.formats.table import Batch, Part
+from edge_agent.readings.repeats import unseen
+from edge_agent.readings.store import ReadingStore
+from edge_agent.readings.stream import Identity
+from edge_agent.sources.intake import Follower
+from edge_agent.sources.settings import Source
+from fedmq_core.durations import microseconds
+from fedmq_core.errors import UserError
+
+CLOCK_JUMP_SECONDS = 2.0
+
+
+class Message(NamedTuple):
+    origin: str
+    sensor: str  # the name for a bare value
+    text: str
+    arrived: float  # by the system's clock
+
+
+class MessageFollower(Follower):
+    def __init__(self, source: Source, store: ReadingStore) -> None:
+        super().__init__(source, store)
+        self._columns = source.columns
+        self._clock_offset = _clock_offset()
+        self._jumped: set[Identity] = set()  # streams whose next record starts a recording
+
+    def _take_messages(self, messages: Iterable[Message]) -> None:
+        """Call it while the store is changing."""
+        if abs((offset := _clock_offset()) - self._clock_offset) > CLOCK_JUMP_SECONDS:
+            self._jumped = set(self._store.streams)
+        self._clock_offset = offset
+        groups: dict[Identity, list[tuple[int, Fields]]] = defaultdict(list)
+        for message in messages:
+            try:
+                records = read_payload(message.text, message.sensor, self._columns, message.arrived)
+            except ValueError as error:
+                why = "it is not JSON" if message.text.lstrip()[0] in "{[" else error
+                self.skipped[f"messages that could not be read, as {why}"] += 1
+                continue
+            for record in records:
+                part, stamp = self._part(record), self._time(record)
+                if record:
+                    when = microseconds(message.arrived if math.isnan(stamp) else stamp)
+                    groups[Identity(message.origin, part, "calendar")].append((when, record))
+        for identity, group in groups.items():
+            times, fields = zip(*group, strict=True)
+            try:
+                stream = self._store.stream(identity)
+            except UserError as error:
+                self._report("", error)
+                continue
+            batch = unseen(stream, Batch(np.array(times, np.int64), sheet_of(fields)))
+            self.skipped["readings that came again"] += len(times) - len(batch)
+            self._append(stream, batch, new_recording=identity in self._jumped)
+            self._jumped.discard(identity)
+
+    def _part(self, record: Fields) -> Part:
+        """Also turns a record in the long format into one that names its sensor."""
+        source = self.source
+        series, room = record.pop(SERIES, ""), record.pop(source.room_column or SERIES, "")
+        if source.sensor_column and source.sensor_column in record:
+            series = _as_name(record.pop(source.sensor_column))
+            value = record.get(source.value_column or "value")
+            for name in [name for name in record if not is_clock_name(name)]:
+                del record[name]
+            record[series or "value"] = value
+        return Part(_as_name(series), _as_name(room))
+
+    def _time(self, record: Fields) -> float:
+        """Takes the record's own time out of it. Unless named, that must be beyond doubt."""
+        stated, seconds = self.source.time_column, math.nan
+        for name in [stated] if stated else list(filter(is_clock_name, record)):
+            value = record.pop(name, None)
+            try:
+                if isinstance(value, float) or str(value).replace(".", "", 1).isdecimal():
+                    found = float(value) * (epoch_unit(float(value)) or math.nan)
+                else:
+                    day_first = self.source.dates != "month-first"
+                    has_zone = read_date(str(value), day_first).tzinfo
+                    found = read_instant(value, day_first, self.source.zone)
+                    found = found if stated or has_zone else math.nan
+            except (ValueError, OverflowError):
+                continue
+            seconds = found if math.isnan(seconds) and 0 < found < LAST_EPOCH else seconds
+        return seconds
+
+
+def _as_name(value: object) -> str:
+    text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    return "".join(filter(str.isprintable, text[:MAX_WORD_CHARACTERS]))
+
+
+def _clock_offset() -> float:
+    return time.time() - time.monotonic()

@@ -1,0 +1,96 @@
+"""Runs the owner's sensor script, again and again, and takes each line that it prints."""
+
+import os
+import signal
+import subprocess
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from edge_agent.formats.cells import is_reading
+from edge_agent.formats.data_file import MAX_LINE_CHARACTERS
+from edge_agent.formats.layout import DELIMITERS
+from edge_agent.formats.payloads import cells_of
+from edge_agent.readings.store import ReadingStore
+from edge_agent.sources.messages import Message, MessageFollower
+from edge_agent.sources.settings import Source
+from fedmq_core.durations import seconds
+from fedmq_core.inbox import Inbox
+
+
+class Script(MessageFollower):
+    """A script may print once and end, or go on printing. No shell is involved."""
+
+    def __init__(
+        self, source: Source, store: ReadingStore, folder: Path, bell: threading.Event
+    ) -> None:
+        super().__init__(source, store)
+        self._folder = folder
+        self._lines: Inbox[str] = Inbox(bell)
+        self._process: subprocess.Popen[str] | None = None
+        self._due = self._heard_at = time.monotonic()
+
+    def poll(self) -> None:
+        self._keep_running()
+        messages = []
+        for line, arrived in self._lines.take():
+            if self._is_header(line):
+                self._columns = cells_of(line)
+            else:
+                messages.append(Message(self.source.name, "value", line, arrived))
+        if messages:
+            with self._store.changing():
+                self._take_messages(messages)
+
+    def _is_header(self, line: str) -> bool:
+        if line.startswith(("{", "[")) or set(line).isdisjoint(DELIMITERS) or set(line) & set("=:"):
+            return False
+        cells = cells_of(line)
+        is_new = not self._columns and not any(map(is_reading, cells))
+        return is_new or cells == self._columns
+
+    def _keep_running(self) -> None:
+        now, name = time.monotonic(), self.source.name
+        if self._process and (code := self._process.poll()) is not None:
+            self._report("", f"{name} failed with exit code {code}" if code else None)
+            self.stop()
+        elif self._process and now - self._heard_at > seconds(self.source.timeout):
+            self._report("", f"{name} printed nothing for {self.source.timeout}; starting it again")
+            self.stop()
+        if not self._process and now >= self._due:
+            self._due, self._heard_at = now + seconds(self.source.every), now
+            try:
+                self._start()
+            except OSError as error:
+                self._report(
+                    "", f"cannot run {name}: {error.strerror}. Check the source's command."
+                )
+
+    def _start(self) -> None:
+        self._process = subprocess.Popen(
+            self.source.command or [],
+            cwd=self._folder,
+            env=os.environ | {"PYTHONUNBUFFERED": "1"},  # or lines would come late, in bursts
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+            start_new_session=True,
+        )
+        threading.Thread(target=self._listen, args=[self._process.stdout], daemon=True).start()
+
+    def _listen(self, output: IO[str]) -> None:
+        with output:
+            while line := output.readline(MAX_LINE_CHARACTERS):
+                self._heard_at = time.monotonic()
+                self._lines.put(line.strip(), len(line))
+
+    def stop(self) -> None:
+        if process := self._process:
+            if process.poll() is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            self._process = None

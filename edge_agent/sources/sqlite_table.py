@@ -1,0 +1,128 @@
+"""Follows a table in another program's SQLite database, which it only reads."""
+
+import sqlite3
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from edge_agent.formats.data_file import SAMPLE_LINES
+from edge_agent.formats.payloads import column_of
+from edge_agent.formats.shape import Shape
+from edge_agent.formats.table import BLOCK_CELLS, Batch, Part, Sheet
+from edge_agent.readings.store import ReadingStore
+from edge_agent.sources.intake import Follower
+from edge_agent.sources.settings import Source
+from fedmq_core.errors import UserError
+from fedmq_core.records import Record
+from fedmq_core.settings import suggest
+
+Row = Sequence[Any]  # the value of `order_by`, and then the table's columns
+
+
+class Bookmark(Record):
+    key: int | float | str  # of the last row that was read
+    rows: int  # that were read with this key
+    checksum: int  # of the last, as a table that is emptied gives out its row numbers again
+
+
+class SqliteTable(Follower):
+    def __init__(self, source: Source, store: ReadingStore) -> None:
+        super().__init__(source, store)
+        self._table, self._key = _quoted(str(source.table)), _quoted(source.order_by)
+        self._shape: Shape | None = None
+
+    def poll(self) -> None:
+        uri = f"{Path(str(self.source.sqlite)).as_uri()}?mode=ro"
+        try:
+            with closing(sqlite3.connect(uri, uri=True, timeout=1)) as database:
+                database.text_factory = lambda text: text.decode(errors="replace")
+                self._check_names(database)
+                self._read(database)
+            self._report("", None)
+        except sqlite3.Error as error:
+            self._report("", f"{self.source.name}: {error}. Check the path and its permissions.")
+        except UserError as error:
+            self._report("", error)
+
+    def _check_names(self, database: sqlite3.Connection) -> None:
+        query = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
+        tables, table = [name for (name,) in database.execute(query)], str(self.source.table)
+        if table.lower() not in map(str.lower, tables):
+            raise UserError(
+                f"{self.source.sqlite} has no table {table!r}. {suggest(table, tables)}"
+            )
+        try:
+            is_numbered = all(key is not None for key, *_ in self._select(database, "LIMIT 1"))
+        except sqlite3.OperationalError as error:
+            if "no such column" not in str(error):
+                raise
+            is_numbered = False
+        if not is_numbered:
+            raise UserError(
+                f"{self.source.name} has no column {self.source.order_by!r} to follow it by. "
+                "Set order_by to one that only rises, such as its time."
+            )
+
+    def _read(self, database: sqlite3.Connection) -> None:
+        packed = self._store.bookmarks(self.source.key).get("")
+        bookmark = Bookmark.unpack(packed) if packed else None
+        if bookmark:
+            rows = self._select(
+                database, "LIMIT -1 OFFSET ?", bookmark.rows - 1, since=bookmark.key
+            )
+            last = rows.fetchone()
+            bookmark = bookmark if last and _checksum(last) == bookmark.checksum else None
+        if not bookmark:
+            rows = self._select(database)
+        if not (first := rows.fetchmany(256)):
+            return
+        names = [name for name, *_ in rows.description][1:]
+        if not (self._shape and bookmark):
+            sample = self._select(database, "LIMIT ?", SAMPLE_LINES).fetchall()
+            self._shape = Shape(_sheet(names, sample), self.source, self.source.name)
+        shape = self._shape
+
+        def batches(block: list[Row], end: Bookmark | None) -> Iterator[tuple[Part, Batch]]:
+            while block:
+                yield from shape.split(_sheet(names, block), self.skipped)
+                end = _after(block, end)
+                self._store.set_bookmark(self.source.key, "", end.pack())
+                block = rows.fetchmany(max(BLOCK_CELLS // len(names), 256))
+
+        with self._store.changing():
+            self._take(
+                self.source.name, shape.timing, batches(first, bookmark), afresh=not bookmark
+            )
+
+    def _select(
+        self, database: sqlite3.Connection, limit: str = "", *values: int, since: object = None
+    ) -> sqlite3.Cursor:
+        key = f"{self._table}.{self._key}"  # alone, a name in quotes may be taken for text
+        where, bound = (f"{key} >= ?", [since]) if since is not None else (f"{key} NOT NULL", [])
+        query = f"SELECT {key}, * FROM {self._table} WHERE {where} ORDER BY {key} {limit}"
+        return database.execute(query, [*bound, *values])
+
+
+def _after(block: list[Row], before: Bookmark | None) -> Bookmark:
+    key = block[-1][0]
+    rows = sum(row[0] == key for row in block) + (
+        before.rows if before and before.key == key else 0
+    )
+    return Bookmark(key=key, rows=rows, checksum=_checksum(block[-1]))
+
+
+def _sheet(names: list[str], rows: list[Row]) -> Sheet:
+    """NULL is an empty cell, and so is a BLOB."""
+    columns = list(zip(*rows, strict=True))[1:]
+    cells = (["" if type(each) in (bytes, type(None)) else each for each in it] for it in columns)
+    return dict(zip(names, map(column_of, cells), strict=True))
+
+
+def _checksum(row: Row) -> int:
+    return zlib.crc32(repr(row).encode())
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

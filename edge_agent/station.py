@@ -1,0 +1,131 @@
+"""A device's life apart from its fleet: readings come in, and predictions go out."""
+
+import logging
+import math
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Self
+
+from edge_agent.predictions.home_assistant import HomeAssistant
+from edge_agent.predictions.outlets import Appender, Outlet, Printer, Publisher
+from edge_agent.predictions.trails import Moment
+from edge_agent.predictions.watch import Watch
+from edge_agent.readings.upkeep import Upkeep
+from edge_agent.rows.feeds import Readings
+from edge_agent.settings import AgentSettings, Membership
+from edge_agent.sources.intake import LOG_PAUSE_SECONDS
+from edge_agent.sources.sensing import Sensing
+from fedmq_core.command_line import uninterrupted
+from fedmq_core.durations import seconds
+from fedmq_core.link import Change, Link
+from fedmq_core.protocol.live_models import LiveModel
+from fedmq_core.protocol.topics import Packet
+
+log = logging.getLogger(__name__)
+
+
+class Station:
+    """Runs for as long as its `with` block, and rings `bell` when `tick` has something to do."""
+
+    def __init__(
+        self, settings: AgentSettings, membership: Membership, readings: Readings, folder: Path
+    ) -> None:
+        self.bell = threading.Event()
+        self._readings = readings
+        self._sensing = Sensing(settings.sources, readings.store, folder, self.bell)
+        self._upkeep = Upkeep(readings.store, settings.store)
+        self._failed_at = -math.inf
+        self._watches: dict[str, Watch] = {}
+
+        wanted = settings.predictions
+        self._stale_after = seconds(wanted.stale_after) if wanted.stale_after else None
+        self._root = root = settings.predictions_topic(membership.device)
+        self._link = self._publisher = None
+        if settings.local_broker and (root or self._sensing.filters):
+            identity = f"local {membership.coordinator_signing_key} {membership.device}"
+            will = Publisher.will(root) if root else None
+            self._link = Link(
+                settings.local_broker, identity, self._sensing.filters, will, self.bell
+            )
+        if self._link and root:
+            discovery = HomeAssistant(
+                wanted.discovery_prefix, root, membership.fleet, membership.device
+            )
+            self._publisher = Publisher(
+                self._link, root, discovery if wanted.home_assistant else None
+            )
+        outlets = (
+            self._publisher,
+            wanted.file and Appender(wanted.file),
+            wanted.stdout and Printer(),
+        )
+        self._outlets: list[Outlet] = [outlet for outlet in outlets if outlet]
+
+    def __enter__(self) -> Self:
+        self._running = ExitStack()
+        self._running.enter_context(closing(self._sensing))
+        if self._link:
+            self._running.enter_context(self._link)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._running, uninterrupted(), self._riding_out_a_full_disk():
+            self._listen()
+            self._readings.store.save()
+
+    def current_readings(self) -> Readings:
+        with self._riding_out_a_full_disk():
+            self._listen()
+            self._sensing.poll(now=True)
+        return self._readings
+
+    def tick(self, models: Mapping[str, LiveModel]) -> None:
+        with self._riding_out_a_full_disk():
+            self._listen()
+            self._sensing.poll()
+        with self._riding_out_a_full_disk():
+            self._upkeep.tick()
+        for follower in self._sensing.followers:
+            follower.log_omissions()
+        if self._outlets:
+            self._predict(models)
+
+    def _listen(self) -> None:
+        if not (self._link and (events := self._link.inbox.take())):
+            return
+        if self._publisher and any(event is Change.CONNECTED for event, _ in events):
+            self._publisher.connected()
+        with uninterrupted():  # a broker will not send these again
+            self._sensing.hear(
+                (event, arrived)
+                for event, arrived in events
+                if isinstance(event, Packet) and not self._is_own(event.topic)
+            )
+
+    def _is_own(self, topic: str) -> bool:
+        return self._root is not None and f"{topic}/".startswith(f"{self._root}/")
+
+    def _predict(self, models: Mapping[str, LiveModel]) -> None:
+        before, self._watches = self._watches, {}
+        now = Moment(time.monotonic(), time.time())
+        for task, model in models.items():
+            watch = before.get(task)
+            if not (watch and watch.model is model):
+                watch = Watch(model, self._readings, self._stale_after)
+            self._watches[task] = watch
+            if predictions := list(watch.predictions(now)):
+                for outlet in self._outlets:
+                    outlet.send(predictions)
+
+    @contextmanager
+    def _riding_out_a_full_disk(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            if time.monotonic() - self._failed_at > LOG_PAUSE_SECONDS:
+                self._failed_at = time.monotonic()
+                log.warning("cannot store readings: %s. Free some space on the disk.", error)

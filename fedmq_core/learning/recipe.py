@@ -1,0 +1,87 @@
+"""How readings become rows. It travels with a job, and stays in the model file."""
+
+import math
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from fedmq_core.durations import microseconds
+from fedmq_core.records import Record, Text
+
+MAX_ROWS_PER_READING = 100_000
+
+Statistic = Literal["last", "mean", "std", "min", "max", "range", "rms", "slope", "change"]
+Length = Annotated[float, Field(ge=1e-6, le=1e9)]
+
+
+class Sensor(Record):
+    name: Text
+    max_age: Length  # for how long a reading stands
+    steady: bool  # a silence far longer than its recent ones is a gap, though within that age
+
+
+class Input(Sensor):
+    statistics: list[Statistic] = Field(min_length=1)
+
+    @property
+    def features(self) -> list[str]:
+        return [self.name if each == "last" else f"{each}({self.name})" for each in self.statistics]
+
+
+class Target(Sensor):
+    """Where the label comes from. With a condition, the classes are "no" and "yes"."""
+
+    skips_blanks: bool  # otherwise an empty cell means that there is no label
+    within: Length | None = None
+    above: float | None = None
+    below: float | None = None
+    equals: Text | None = None
+
+    @property
+    def has_condition(self) -> bool:
+        return (self.above, self.below, self.equals) != (None, None, None)
+
+
+class Recipe(Record):
+    unit: Literal["seconds", "records"]  # of every length here
+    every: Length
+    window: Length | None = None
+    inputs: list[Input] = Field(min_length=1)
+    target: Target
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if not self.window and any(each.statistics != ["last"] for each in self.inputs):
+            raise ValueError('rows: statistics need a window. Add a line such as window = "10m"')
+        if self.rows_per_reading > MAX_ROWS_PER_READING:
+            raise ValueError(
+                f"rows: one reading would feed over {MAX_ROWS_PER_READING:,} rows. "
+                "Raise every, or lower window, max_age and within"
+            )
+        return self
+
+    @property
+    def features(self) -> list[str]:
+        return [name for each in self.inputs for name in each.features]
+
+    @property
+    def reach(self) -> int:
+        """How long before a row the oldest reading in it may be, in millionths of the unit."""
+        age = microseconds(max(each.max_age for each in (*self.inputs, self.target)))
+        if self.unit == "records":  # a window of records needs none from before its start
+            age -= microseconds(1) * bool(self.window)
+        return age + microseconds(self.window or 0)
+
+    @property
+    def lookahead(self) -> int:
+        return microseconds(self.target.within or 0)
+
+    @property
+    def rows_per_reading(self) -> int:
+        return math.ceil((self.reach + self.lookahead) / microseconds(self.every))
+
+    @property
+    def meaning(self) -> tuple[object, ...]:
+        """Under recipes that agree on this, a feature's or a label's name means the same."""
+        target = self.target
+        return self.unit, self.window, target.within, target.above, target.below, target.equals

@@ -1,0 +1,1 @@
+"""The task file, which operators write and which a device can check its readings against."""
