@@ -30,7 +30,6 @@ class JsonLines:
             records += found
             names.update(*found)
             if len(records) * len(names) >= BLOCK_CELLS:
-                yield sheet_of(records)
+                yield from filter(None, [sheet_of(records)])
                 records, names = [], set()
-        if names:
-            yield sheet_of(records)
+        yield from filter(None, [sheet_of(records)])

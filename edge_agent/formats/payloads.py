@@ -3,7 +3,8 @@
 import json
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,8 @@ _PAIR = re.compile(
 )
 _TYPED_NUMBER = re.compile(r"(-?\d+)[iu]")
 _WITH_UNIT = re.compile(r"([+-]?\d+(?:\.\d+)?) ?[^\W\d_°%]{0,3}[°%']?[A-Za-z]{0,3}")
+_JSON = json.JSONDecoder(parse_int=float)
+_NESTING = frozenset([dict, list])
 _STYLE = NumberStyle(frozenset("."))
 
 
@@ -43,7 +46,7 @@ def read_payload(text: str, name: str, columns: Sequence[str], now: float) -> li
 def read_json(text: str, name: str = "value", now: float = math.nan) -> list[Fields]:
     """Raises ValueError."""
     try:
-        document = json.loads(text, parse_int=float)
+        document = _JSON.decode(text)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     if isinstance(document, dict) and isinstance(document.get("metrics"), list):
@@ -52,18 +55,16 @@ def read_json(text: str, name: str = "value", now: float = math.nan) -> list[Fie
         document = [document if isinstance(document, dict) else {name: document}]
     elif document and _is_senml(document[0]):
         return _senml(document, name, now)
-    return [
-        _telegraf(each) or _radio(each) | _named(dict(_flattened(each)), name) for each in document
-    ]
+    return [_record(each, name) for each in document]
 
 
 def sheet_of(records: Sequence[Fields]) -> Sheet:
-    names = list(dict.fromkeys(name for record in records for name in record))[:MAX_COLUMNS]
+    names = list(filter(_is_a_name, dict.fromkeys(chain.from_iterable(records))))[:MAX_COLUMNS]
     return {name: column_of([record.get(name, "") for record in records]) for name in names}
 
 
 def column_of(values: Sequence[Any]) -> Column:
-    if {type(value) for value in values} <= {float, int}:
+    if set(map(type, values)) <= {float, int}:
         numbers = np.array(values, np.float64)
         if np.isfinite(numbers).all():
             return Column(numbers)
@@ -109,21 +110,30 @@ def _unwrapped(value: str) -> str:
     return number[1] if number else value.strip('"')
 
 
-def _flattened(value: Any, path: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, list):
-        is_vector = len(value) <= MAX_LIST_ITEMS and all(type(each) is float for each in value)
-        value = {str(number): each for number, each in enumerate(value, 1) if is_vector}
-    if not isinstance(value, dict):
-        if path.isprintable() and 0 < len(path) <= MAX_WORD_CHARACTERS:
-            yield path, value
-    elif depth < MAX_DEPTH:
-        for key, each in value.items():
-            yield from _flattened(each, f"{path}.{key}" if path else key, depth + 1)
+def _flattened(document: Fields, prefix: str = "", depth: int = 1) -> Fields:
+    if _NESTING.isdisjoint(map(type, document.values())) and not prefix:
+        return document
+    flat = {}
+    for key, value in document.items():
+        if isinstance(value, list):
+            is_vector = len(value) <= MAX_LIST_ITEMS and all(type(each) is float for each in value)
+            value = {str(number): each for number, each in enumerate(value, 1) if is_vector}
+        if not isinstance(value, dict):
+            flat[prefix + key] = value
+        elif depth < MAX_DEPTH and len(prefix + key) < MAX_WORD_CHARACTERS:
+            flat |= _flattened(value, f"{prefix}{key}.", depth + 1)
+    return flat
 
 
-def _named(record: Fields, name: str) -> Fields:
-    """A key called "value" says no more than a bare value does."""
-    return record if name in record else {name if k == "value" else k: v for k, v in record.items()}
+def _is_a_name(name: str) -> bool:
+    return name == SERIES or (name.isprintable() and 0 < len(name) <= MAX_WORD_CHARACTERS)
+
+
+def _record(document: Fields, name: str) -> Fields:
+    record = _telegraf(document) or _flattened(document)
+    if "value" in record and name not in record:  # which says no more than a bare value does
+        record[name] = record.pop("value")
+    return _radio(record) | record if "model" in record else record
 
 
 def _radio(message: Fields) -> Fields:
@@ -139,7 +149,7 @@ def _telegraf(metric: Fields) -> Fields | None:
     if not (isinstance(fields, dict) and isinstance(tags, dict) and "name" in metric):
         return None
     series = ",".join([str(metric["name"]), *(f"{key}={tags[key]}" for key in sorted(tags))])
-    return {SERIES: series, **dict(_flattened(tags | fields | {TIMESTAMP: metric.get(TIMESTAMP)}))}
+    return {SERIES: series, **_flattened(tags | fields | {TIMESTAMP: metric.get(TIMESTAMP)})}
 
 
 def _is_senml(first: Fields) -> bool:
@@ -159,7 +169,7 @@ def _senml(pack: list[Fields], name: str, now: float) -> list[Fields]:
             if (value := entry.get("s") if value is None else value) is not None:
                 device, sensor = (base["bn"], entry["n"]) if entry.get("n") else ("", base["bn"])
                 record = records.setdefault((device, time), {SERIES: device, TIMESTAMP: time})
-                record.update(_flattened({sensor or name: value}))
+                record.update(_flattened({str(sensor or name): value}))
     except (TypeError, AttributeError):
         raise ValueError("it is not valid SenML") from None
     return list(records.values())

@@ -68,7 +68,7 @@ def divide(
         training.add(rows[trains])
         held_out.add(rows[is_held])
         digest.update(np.where(is_held, ~numbers, numbers).tobytes())
-    return Divided(training, held_out, digest.digest())
+    return Divided(training.blocks, held_out.blocks, digest.digest())
 
 
 def held_apart(positions: Integers, holdout: float, shift: float) -> tuple[Flags, Flags]:

@@ -52,15 +52,18 @@ class Spool:
     def _close_block(self) -> None:
         if not self._pending:
             return
-        block = Rows.joined(self._pending)
+        self._blocks.append(Rows.joined(self._pending))
         self._bytes += self._pending_bytes
         self._pending, self._pending_bytes = [], 0
-        if self._bytes <= MEMORY_BYTES:
-            self._blocks.append(block)
-            return
+        if self._bytes > MEMORY_BYTES:
+            first = len(self._blocks) - 1 if self._file else 0
+            self._blocks[first:] = [self._written(self[at]) for at in range(first, len(self))]
+
+    def _written(self, block: Rows) -> int:
         if not self._file:
             self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115 (closed with us)
             weakref.finalize(self, self._file.close)
-        self._blocks.append(self._file.seek(0, 2))
+        start = self._file.seek(0, 2)
         np.save(self._file, block.features)
         np.save(self._file, block.labels)
+        return start

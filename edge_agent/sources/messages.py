@@ -58,12 +58,14 @@ class MessageFollower(Follower):
                     groups[Identity(message.origin, part, "calendar")].append((when, record))
         for identity, group in groups.items():
             times, fields = zip(*group, strict=True)
+            if not (sheet := sheet_of(fields)):
+                continue
             try:
                 stream = self._store.stream(identity)
             except UserError as error:
                 self._report("", error)
                 continue
-            batch = unseen(stream, Batch(np.array(times, np.int64), sheet_of(fields)))
+            batch = unseen(stream, Batch(np.array(times, np.int64), sheet))
             self.skipped["readings that came again"] += len(times) - len(batch)
             self._append(stream, batch, new_recording=identity in self._jumped)
             self._jumped.discard(identity)

@@ -53,7 +53,7 @@ def write_sample(folder, logs):
         with closing(sqlite3.connect(path)) as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
             lines = [*database.iterdump(), f"PRAGMA user_version = {version};"]
-        path.with_suffix(".sql").write_text("\n".join(lines) + "\n")
+        path.with_suffix(".sql").write_text("\n".join(lines).replace(",Inf)", ",9e999)") + "\n")
     for path in list(folder.rglob("*.db*")):
         path.unlink()
 

@@ -1,11 +1,13 @@
 """A private Mosquitto on loopback."""
 
 import getpass
+import json
 import os
 import shutil
 import subprocess
 
 import pytest
+from paho.mqtt import publish
 
 from broker.embedded import free_port, is_free
 from tests.support.waiting import wait_for
@@ -56,6 +58,19 @@ class Mosquitto:
         if self.process:
             self.process.kill()
             self.process.wait()
+
+    def publish(self, messages):
+        packets = [
+            (topic, it if isinstance(it, str) else json.dumps(it), 1) for topic, it in messages
+        ]
+        publish.multiple(packets, hostname="127.0.0.1", port=self.port)
+
+    def subscribe(self, topic, count):
+        address = ["-h", "127.0.0.1", "-p", str(self.port)]
+        command = [program("mosquitto_sub"), *address, "-t", topic, "-C", str(count), "-W", "30"]
+        return subprocess.run(
+            command, capture_output=True, text=True, check=True
+        ).stdout.splitlines()
 
     def log(self):
         return (self.folder / "mosquitto.log").read_text()
