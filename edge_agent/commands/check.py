@@ -17,6 +17,8 @@ from fedmq_core.tasks.task import Task
 
 def check(options: Namespace) -> None:
     task, stated = Task.load(options.task) if options.task else None, reading_options(options)
+    if not options.label:  # the report has the problems
+        logging.getLogger("edge_agent.sources").setLevel(logging.ERROR)
     if options.file:
         file = WholeFile(options.file, stated)
         found = Survey(file.readings, [file])
@@ -26,8 +28,6 @@ def check(options: Namespace) -> None:
             f"For a source, set {', '.join(stated)} in its [[source]]."
         )
     else:
-        if not options.label:  # the report has the problems
-            logging.getLogger("edge_agent.sources").setLevel(logging.ERROR)
         found = survey(StateDirectory(options.state), options.listen)
     if options.label:
         print(draft_task([found.readings], options.label, options.model).toml(), end="")

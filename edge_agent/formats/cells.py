@@ -1,6 +1,7 @@
 """What a cell stands for: a number, a switch, a class or a gap."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -15,7 +16,11 @@ SWITCH_WORDS = {"true": 1.0, "on": 1.0, "yes": 1.0, "false": 0.0, "off": 0.0, "n
 _DOOR_WORDS = {"open": 1.0, "closed": 0.0}
 _MISSING_WORDS = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "unavailable", "unknown"}
 _NUMBER_WORDS = SWITCH_WORDS | _DOOR_WORDS
-_KNOWN_WORDS = {*_NUMBER_WORDS, *_MISSING_WORDS}
+_WITH_UNIT = re.compile(
+    r"([+-]?\d{1,12}(?:\.\d+|,\d\d?)?)\s?"
+    r"(?:[°º'][cf]?|[cfk]|%(?:rh)?|[hk]?pa|m?bar|psi|pp[mb]|lu?x|dbm?a?|[mk]?(?:[vag]|wh?)|k?hz|rpm"
+    r"|[cmk]?m(?:/[sh]|/s²)?|mph|[µμu]g/m[³3])"
+)
 
 
 def means_missing(word: str) -> bool:
@@ -24,7 +29,7 @@ def means_missing(word: str) -> bool:
 
 def is_reading(cell: str) -> bool:
     """Whether a sensor could have written this, as opposed to a name, a unit or a note."""
-    return is_number(cell) or (cell.isalpha() and cell.lower() in _KNOWN_WORDS)
+    return is_number(cell) or (cell[:1].isalnum() and _is_known(cell) and "/" not in cell)
 
 
 def without_sentinels(column: Column, sentinels: Sequence[float]) -> Column:
@@ -35,7 +40,7 @@ def without_sentinels(column: Column, sentinels: Sequence[float]) -> Column:
 
 
 def feature_values(column: Column) -> Floats:
-    return _read(column, column.numbers, lambda word: _NUMBER_WORDS.get(word.lower(), math.nan))
+    return _read(column, column.numbers, _number_in)
 
 
 def texts(column: Column) -> list[str]:
@@ -48,7 +53,7 @@ def texts(column: Column) -> list[str]:
 
 def stray_words(column: Column) -> list[str]:
     """The text in a column that stands for neither a number nor a gap."""
-    stray = {word for word in set(column.words or ()) if word.lower() not in _KNOWN_WORDS}
+    stray = {word for word in set(column.words or ()) if not _is_known(word)}
     return [word for word in column.words or () if word in stray] if stray else []
 
 
@@ -75,6 +80,16 @@ def class_positions(column: Column, classes: Sequence[str]) -> Integers:
 
 def as_switch(key: str | float) -> str | float:
     return SWITCH_WORDS.get(key, key) if isinstance(key, str) else key
+
+
+def _number_in(word: str) -> float:
+    if measured := _WITH_UNIT.fullmatch(word := word.lower()):
+        return float(measured[1].replace(",", "."))
+    return _NUMBER_WORDS.get(word, math.nan)
+
+
+def _is_known(word: str) -> bool:
+    return means_missing(word) or not math.isnan(_number_in(word))
 
 
 def _spellings_of_a_gap(words: list[str]) -> list[str]:

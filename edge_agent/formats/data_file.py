@@ -1,6 +1,7 @@
 """The one reader of users' data files. It streams, so memory does not grow with the file."""
 
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -19,6 +20,7 @@ MAX_LINE_CHARACTERS = 2**17  # the csv module's own limit for a cell
 SAMPLE_LINES = 120
 _SAMPLES_FURTHER_ON = 8  # which show whether dates put the day or the month first
 _SAMPLE_BYTES = 2048
+_PADDING = re.compile(r"(?<=[^\0\d])\0{1,32}(?=[,;|\t])")  # of text, to a fixed width
 
 
 class DataFile:
@@ -89,7 +91,7 @@ class DataFile:
 
 def _after_a_power_cut(line: str) -> str:
     """NULs stand where the rest of a line was lost, and the logger goes on right after them."""
-    before, _, after = line.rpartition("\0")
+    before, _, after = _PADDING.sub("", line).rpartition("\0")
     return after if after.strip() or not before.strip("\0") else "?\n"
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from edge_agent.formats.cells import stray_words, texts
+from edge_agent.formats.cells import feature_values, stray_words, texts
 from edge_agent.formats.clock import find_clock, is_clock_name
 from edge_agent.formats.names import find_names
 from edge_agent.formats.options import FormatOptions
@@ -71,7 +71,7 @@ class Shape:
             yield Part("", room), Batch(batch.times, others)[np.sort(positions)]
 
     def _timed(self, sheet: Sheet, skipped: Counter[str]) -> Batch:
-        """A record whose time cannot be read gets the time of the one before it."""
+        """A record whose time cannot be read gets the one before's, or without numbers is none."""
         length = len(next(iter(sheet.values())))
         if not self.clock:
             return Batch(np.zeros(length, np.int64), sheet)
@@ -85,7 +85,8 @@ class Shape:
         self._last_time = int(batch.times[-1])
         if is_timed.all():
             return batch
-        kept = np.any([is_timed, *(column.filled for column in columns.values())], axis=0)
+        has_numbers = (~np.isnan(feature_values(column)) for column in columns.values())
+        kept = np.any([is_timed, *has_numbers], axis=0)
         skipped["times that could not be read"] += int(kept.sum()) - len(known)
         return batch[np.flatnonzero(kept)]
 

@@ -86,7 +86,7 @@ def _print_source(source: dict[str, Any]) -> None:
     times = {
         "none": ", without times" * bool(source["rows"]),
         "calendar": f", {period}",
-        "own": f", on their own clock {period} s (no dates, or day and month could be swapped)",
+        "own": f", on their own clock {period} s",
     }
     print(f"{printable(source['name'])}: {source['rows']} rows{times[source['times']]}")
     if source["rooms"]:

@@ -58,7 +58,7 @@ def as_labels(values: Floats, schema: Schema) -> Labels:
 
 def _as_stated(column: Column, schema: Schema) -> Floats:
     if not schema.classes:
-        return column.numbers
+        return feature_values(column)
     positions = class_positions(column, schema.classes)
     return np.where(positions == NO_CLASS, np.nan, positions)
 

@@ -135,6 +135,7 @@ class Files(Follower):
             earlier = None
         start = earlier.offset if earlier else 0
         reader.skipped = self.skipped
+        self._note_doubts(reader.shape)
         timing = reader.shape.timing
         # A file that is being saved anew may be caught half way, and the rest is no newer.
         afresh = (

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from edge_agent.formats.cells import gaps, without_sentinels
+from edge_agent.formats.shape import Shape
 from edge_agent.formats.table import Batch, Part, Timing
 from edge_agent.readings.repeats import Repeats
 from edge_agent.readings.store import ReadingStore
@@ -52,6 +53,13 @@ class Follower(ABC):
         elif self.problems.get(place) != str(problem):
             self.problems[place] = str(problem)
             log.warning("%s", problem)
+
+    def _note_doubts(self, shape: Shape) -> None:
+        doubt = (
+            f"{self.source.name}: its dates could have the day or the month first, so they only "
+            'order its readings. Set dates = "day-first" or "month-first" (--dates).'
+        )
+        self._report("dates", doubt if shape.clock and shape.clock.is_ambiguous else None)
 
     def _append(self, stream: Stream, batch: Batch, *, new_recording: bool = False) -> None:
         for name, column in batch.columns.items():

@@ -30,6 +30,7 @@ class WholeFile(Follower):
             size = self._path.stat().st_size
             reader = DataFile(file, size, self.source, forgiving=False)
             self.shape, self.skipped = reader.shape, reader.skipped
+            self._note_doubts(self.shape)
             self._take(
                 self.source.name, self.shape.timing, reader.batches(file, 0, size), afresh=False
             )

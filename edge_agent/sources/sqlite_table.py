@@ -83,6 +83,7 @@ class SqliteTable(Follower):
             sample = self._select(database, "LIMIT ?", SAMPLE_LINES).fetchall()
             self._shape = Shape(_sheet(names, sample), self.source, self.source.name)
         shape = self._shape
+        self._note_doubts(shape)
 
         def batches(block: list[Row], end: Bookmark | None) -> Iterator[tuple[Part, Batch]]:
             while block:
