@@ -37,11 +37,9 @@ class Deployer:
                     self._roster.call(member)
 
     def hear(self, member: Member, presence: Presence, now: float) -> None:
-        lacking = self._signed.keys() - presence.models
-        for number in sorted(lacking):
-            self._roster.send(
-                Deployment(call=presence.call, model=self._signed[number]), [member.name]
-            )
+        lacking = [model for model in self._signed.values() if model.digest not in presence.models]
+        for model in lacking:
+            self._roster.send(Deployment(call=presence.call, model=model), [member.name])
         if lacking:
             self._roster.call_again(member, member.deliveries, now)
         member.deliveries = member.deliveries + 1 if lacking else 0

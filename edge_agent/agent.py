@@ -98,6 +98,8 @@ class Agent(Machine):
             case RollCall() as call:
                 return self._say(self._report(call))
             case Deployment() as deployment:
+                if deployment.call < self._newest_call:  # a rollback may have come since
+                    raise Dropped("replayed")
                 self.shelf.put(deployment)
             case SetUp() as set_up:
                 return self._say(self._set_up(set_up))
@@ -131,7 +133,7 @@ class Agent(Machine):
             job=call.job.id if call.job else None,
             sits_out=self._sits_out,
             outlook=self._stance.allotment.outlook if isinstance(self._stance, Ready) else None,
-            models=[model.number for model in self.shelf.models.values()],
+            models=self.shelf.digests,
         )
 
     def _set_up(self, set_up: SetUp) -> Prepared:

@@ -44,13 +44,12 @@ def take_stance(
         makers = row_makers(readings, columns)
         most_rows = min(job.max_rows, profile.max_values // sum(columns.weight_shape))
         allotment = ledger.allot(job, makers, most_rows)
+        training, held_out, digest = divide(makers, allotment.choice, job.holdout, device, folder)
     except Unfit as error:
         log.warning("job %d: %s", job.id, error)
         return error.reason
     except Overdrawn:
         return "budget_spent"
-    try:
-        training, held_out, digest = divide(makers, allotment.choice, job.holdout, device, folder)
     except OSError as error:
         log.warning("job %d: cannot lay out its rows in %s: %s", job.id, folder, error.strerror)
         return "disk_full"

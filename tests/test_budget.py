@@ -12,7 +12,8 @@ from edge_agent.budget.spans import Span, overlay
 from fedmq_core.privacy.accounting import Charge, Cost
 from fedmq_core.protocol.messages import Job
 from tests.support.data import CLASSES, FEATURES, readings, task, write_readings, write_rows
-from tests.support.ledgers import GUARANTEE, NEW, OLD, Device, logged
+from tests.support.ledgers import GUARANTEE, NEW, OLD, Device, logged, makers_for
+from tests.support.sources import NOON, Following
 
 
 @pytest.fixture
@@ -144,6 +145,44 @@ def test_switching_between_overlapping_files_does_not_double_the_budget(tmp_path
     assert device.train(OLD[300:]) == list(range(200))
     assert device.train(OLD) == list(range(300))
     assert device.train(OLD[:450]) == []
+
+
+def test_each_of_many_rotated_logs_is_known_in_its_archive(tmp_path):
+    device, following = Device(tmp_path), Following(file=tmp_path / "log.csv")
+    for day in range(60):
+        lines = "".join(f"{row[3]},{row[5]}\n" for row in logged(100, seed=day))
+        (tmp_path / "log.csv").write_text("a,b\n" + lines)
+        following.poll()
+        (tmp_path / "log.csv").rename(tmp_path / f"{day}.old")
+    assert len(device.train_on(makers_for(following.readings))) == 6000
+    assert device.train_on(makers_for(Following(file=tmp_path / "*.old").poll())) == []
+
+
+def test_dealing_a_file_out_to_rooms_brings_no_budget_and_takes_none_from_new_rows(tmp_path):
+    device, path = Device(tmp_path), tmp_path / "log.csv"
+
+    def train(rows, **options):
+        path.write_text("pump,a\n" + "".join(f"{n % 2},{row[3]}\n" for n, row in enumerate(rows)))
+        return len(device.train_on(makers_for(Following(file=path, **options).poll())))
+
+    assert train(OLD) == 600
+    assert train(OLD, room_column="pump") == 0
+    assert train(OLD + NEW, room_column="pump") == 600
+    assert train(OLD + NEW) == 0
+
+
+def test_a_dated_reading_is_known_by_its_time_whatever_its_source_or_value(tmp_path):
+    device = Device(tmp_path)
+
+    def train(topic, minutes):
+        following = Following(topic=topic)
+        for minute in minutes:
+            following.hear(topic, str(minute + len(topic)), NOON + 60 * minute)
+        return device.train_on(makers_for(following.readings))
+
+    assert train("a", range(50)) == list(range(50))
+    assert train("renamed", range(40, 70)) == list(range(10, 30))
+    assert train("thinned", range(0, 70, 3)) == []
 
 
 def test_the_device_account_never_refills_and_its_jobs_charge_the_rows_too(tmp_path):

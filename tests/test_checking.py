@@ -103,7 +103,8 @@ def test_a_recipe_goes_from_the_task_through_the_model_file_to_predict(tmp_path)
     for name in ("devices/a.csv", "devices/b.csv", "test.csv"):
         swings = np.where(generator.random(8000) < 0.001, -200, generator.normal(0, 1 + 2 * states))
         np.savetxt(tmp_path / name, np.c_[swings, states], "%g", ",", header="x,y", comments="")
-    task = 'label = "y"\nclasses = [0, 1]\nfeatures = ["x"]\nmissing = [-200]\nrows = {every = 20, window = 40}'
+    task = 'label = "y"\nclasses = [0, 1]\nfeatures = ["x"]\nmissing = [-200]\n'
+    task += "rows = {every = 20, window = 40}"
     (tmp_path / "task.toml").write_text(task)
     command = [
         "fedmq",

@@ -159,7 +159,7 @@ def test_each_row_pays_for_all_that_was_asked_of_its_kind(tmp_path, mechanism, r
         first_size = first_size or size
         asked[int(held_out), :size] += (charge.rows.rho, charge.rows.pure)
         stream = makers[0].stream
-        spans = device.ledger.rows.histories([stream])[stream].spans
+        spans = device.ledger.rows.histories([makers[0].scene.lead])[stream].spans
         paid = np.array([(span.spent.rho, span.spent.pure) for span in spans for _ in span.keys])
         ((_, account),) = device.ledger.jobs
         spends += spend

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from edge_agent.readings.retention import evict
 from edge_agent.readings.store import ReadingStore
 from edge_agent.readings.upkeep import StoreSettings, Upkeep
+from edge_agent.sources.settings import Source
 from tests.support.sources import NOON, Following
 
 HEADER = "time,level\n"
@@ -152,3 +153,26 @@ def test_a_table_is_followed_through_pruning_and_emptying(tmp_path):
     misspelt = Following(sqlite=path, table="my log")
     misspelt.poll()
     assert "Did you mean" in misspelt.follower.problems[""]
+
+
+@pytest.mark.parametrize("kind", ["file", "sqlite"])
+@pytest.mark.parametrize("dated", [True, False])
+def test_other_settings_read_a_source_again_in_place_of_the_first_time(log, tmp_path, kind, dated):
+    rows = [(NOON + n if dated else "x", "ab"[n % 2], level(n)) for n in range(99)]
+    log.write_text("time,pump,level\n" + "".join("{},{},{}\n".format(*row) for row in rows))
+    with closing(sqlite3.connect(tmp_path / "log.db")) as database, database:
+        database.execute("CREATE TABLE log (time, pump, level)")
+        database.executemany("INSERT INTO log VALUES (?, ?, ?)", rows)
+    source = {"file": log} if kind == "file" else {"sqlite": tmp_path / "log.db", "table": "log"}
+    for options in [{}, {"room_column": "pump"}, {"timezone": "UTC"}]:
+        following = Following(**source, **options, database=tmp_path / "db")
+        assert sorted(following.cells("level")) == sorted(levels(0, 99))
+        following.store.save()
+
+
+def test_a_file_that_two_sources_name_is_read_once(log):
+    log.write_text(HEADER + lines(0, 10))
+    following = Following(Source(file=str(log)), Source(file=str(log.with_name("*.csv"))))
+    following.poll()
+    append(log, lines(10, 20))
+    assert following.cells("level") == levels(0, 20)

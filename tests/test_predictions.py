@@ -12,7 +12,7 @@ from edge_agent.predictions.watch import Prediction, Watch
 from fedmq_core.learning.predictor import Predictor, Scaling
 from fedmq_core.protocol.keys import PrivateKeys
 from fedmq_core.protocol.live_models import LiveModel, SignedModel
-from fedmq_core.protocol.messages import Deployment
+from fedmq_core.protocol.messages import Deployment, RollCall
 from fedmq_core.tasks.task import Task
 from tests.support.data import readings, task
 from tests.support.sources import NOON, Following
@@ -147,11 +147,19 @@ def test_a_rollback_reaches_the_device_and_a_replay_does_not_undo_it(memory):
     assert (held(memory), agent.dropped) == ({"state": 1}, {"replayed": 3})
 
 
+def test_a_model_that_comes_after_a_later_roll_call_is_not_taken(memory):
+    memory.add("d0")
+    memory.as_coordinator("d0", RollCall(call=2**62))
+    signed = SignedModel.of(sign_of_the_sum(), "simulation", memory.keys)
+    memory.as_coordinator("d0", Deployment(call=2**62 - 1, model=signed))
+    assert held(memory) == {}
+
+
 def test_a_model_that_the_fleet_did_not_sign_is_not_used(memory):
     memory.add("d0")
     for fleet, keys in [("simulation", PrivateKeys.generate()), ("other", memory.keys)]:
         memory.as_coordinator(
-            "d0", Deployment(call=1, model=SignedModel.of(sign_of_the_sum(), fleet, keys))
+            "d0", Deployment(call=2**62, model=SignedModel.of(sign_of_the_sum(), fleet, keys))
         )
     assert (held(memory), memory.devices["d0"].agent.dropped) == ({}, {"forged": 2})
     memory.train(task(private=False))

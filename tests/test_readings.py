@@ -40,7 +40,7 @@ VARIANTS = {
     "commented header": "# " + CLEAN,
     "separator line": "sep=;\n" + EUROPEAN,
     "units": CLEAN.replace("state\n", "state\n°C,hPa,-\n"),
-    "units in cells": "temp,hpa,state\n-2.5 °C,1013.25hPa,on\n21°C,998.5 hPa,off\n0.125 C,1002,on\n",
+    "units in cells": "temp,hpa,state\n-2.5 °C,1013.25hPa,on\n21°C,998.5 hPa,off\n.125,1002,on\n",
     "padding": "state,temp,hpa\non\0\0,-2.5,1013.25\noff\0,21,998.5\non\0\0,0.125,1002\n",
     "empty rows": CLEAN.replace("\n", "\n\n,,\n  \n"),
     "repeated header": CLEAN.replace("21,", "temp,hpa,state\n21,"),

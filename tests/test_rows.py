@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_agent.formats.names import Unfit
+from edge_agent.rows import grid
 from edge_agent.rows.making import row_makers
 from edge_agent.rows.permit import EVERYTHING
 from edge_agent.sources.once import read_file
@@ -183,7 +184,10 @@ def test_blanking_a_reading_changes_no_more_rows_than_is_stated(
     rules = {"every": length(every), "window": window and length(window)}
     labelling = within and {"sensor": "a", "above": 20, "within": length(within)}
     columns, seconds = schema(rows=rules, labelling=labelling), sorted(seconds)
-    blank, spelling = data.draw(st.sampled_from(seconds)), data.draw(st.sampled_from(["", "nan"]))
+    blank, spelling = (
+        data.draw(st.sampled_from(seconds)),
+        data.draw(st.sampled_from(["unavailable", "nan"])),
+    )
     before, after = (
         made(read_file(logged(tmp_path / "a.csv", seconds, values)), columns)
         for values in (seconds, [spelling if at == blank else at for at in seconds])
@@ -206,3 +210,35 @@ def test_blanking_a_reading_changes_no_more_rows_than_is_stated(
 def test_a_mistake_in_the_recipe_gets_a_message(sections, message):
     with pytest.raises(UserError, match=message):
         schema(**sections)
+
+
+def test_a_sensor_that_is_slower_than_the_look_ahead_does_not_label_its_own_row():
+    readings = heard(a={0: 1, 4: 9, 8: 1, 12: 1}).readings
+    labelling = {"sensor": "a", "above": 7, "within": "2s"}
+    rows = made(readings, schema(rows={"every": "1s"}, labelling=labelling))
+    assert [rows["", at][1] for at in range(8)] == [
+        NO_CLASS,
+        NO_CLASS,
+        1,
+        1,
+        NO_CLASS,
+        NO_CLASS,
+        0,
+        0,
+    ]
+
+
+def test_only_a_rows_own_readings_need_fit_in_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(grid, "MAX_READINGS", 25_000)
+    readings = read_file(logged(tmp_path / "a.csv", range(100_000)))
+    rules = {"every": "2h", "window": "2h", "statistics": ["max"]}
+    rows = made(readings, schema(rows=rules))
+    assert [row for row, _ in rows.values()] == [[at - 1] for at in range(7200, 100_000, 7200)]
+    with pytest.raises(Unfit, match="Shorten"):
+        made(readings, schema(rows=rules | {"window": "10h"}))
+
+
+@pytest.mark.parametrize("field", ["every", "window"])
+def test_a_recipe_from_the_wire_counts_whole_records(field):
+    with pytest.raises(ValueError, match="whole numbers"):
+        schema(rows={"every": 2, "window": 4}).recipe.replace(**{field: 1.5})

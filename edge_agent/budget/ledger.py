@@ -58,11 +58,15 @@ class Ledger:
                 raise Overdrawn
             outlooks.append(self.device_lifetime.outlook(total, job.reserve.device))
 
-        histories = self.rows.histories(_recognisable(makers))
+        histories = self.rows.histories({feed for maker in makers for feed in maker.scene.feeds})
         spent = {account_of(stream): history.spans for stream, history in histories.items()}
         spent[CALENDAR] = self.rows.calendar(histories)
         reserve = job.reserve.rows * to_come
-        choice = self._affordable(job, makers, extents, spent, reserve, most_rows)
+        try:
+            choice = self._affordable(job, makers, extents, spent, reserve, most_rows)
+        except Overdrawn:
+            self._open(histories, spent[CALENDAR], {})  # so that only later readings count as new
+            raise
         totals = {
             (total := span.spent + reserve).pack(): total
             for number, keys in choice.spans.items()
@@ -70,7 +74,7 @@ class Ledger:
         }
         for total in totals.values() or [reserve]:
             outlooks.append(self.row_lifetime.outlook(total, job.reserve.rows))
-        prints = b"".join(history.fingerprint.pack() for history in histories.values())
+        prints = b"".join(history.known.fingerprint.pack() for history in histories.values())
         return Allotment(
             job,
             job_digest,
@@ -148,16 +152,9 @@ def _extents(makers: Sequence[RowMaker]) -> Spans:
     return {number: merged(filter(None, keys), across=DAY) for number, keys in found.items()}
 
 
-def _recognisable(makers: Sequence[RowMaker]) -> list[Stream]:
-    """Those that are, or could be saved again, without their times."""
-    feeds = {feed for maker in makers for feed in (maker.scene.lead, *maker.scene.lenders)}
-    streams = (feed.stream for feed in feeds if not feed.source.is_live)
-    return sorted(streams, key=lambda stream: stream.id)
-
-
 def _most_rooms_served(makers: Sequence[RowMaker]) -> int:
     rooms = defaultdict(set)
     for maker in makers:
-        for feed in (maker.scene.lead, *maker.scene.lenders):
+        for feed in maker.scene.feeds:
             rooms[feed].add(maker.scene.lead.room)
     return max(map(len, rooms.values()), default=1)

@@ -5,22 +5,32 @@ Each other stream has an account by position, under a fingerprint.
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from edge_agent.budget.spans import Span, overlay, within
 from edge_agent.readings.fingerprint import Fingerprint, Recogniser
 from edge_agent.readings.stream import ALL, Stream
+from edge_agent.rows.feeds import Feed
 from edge_agent.rows.permit import CALENDAR, overlap
 from fedmq_core.database import Database
 from fedmq_core.privacy.accounting import Cost
 
 
+class Known(NamedTuple):
+    """How the ledger knows a stream."""
+
+    fingerprint: Fingerprint
+    origin: str
+    split: str  # the settings that dealt its file's records out to rooms and sensors
+    period: range | None  # if it has dates
+
+
 class History(NamedTuple):
     """A stream's readings, with all that was spent on them under any name or in any other file."""
 
-    fingerprint: Fingerprint
-    period: range | None  # of a dated stream, whose spans only say what undated copies have spent
-    spans: list[Span]
+    known: Known
+    spans: list[Span]  # for a dated stream, only what undated copies have spent
     supersedes: list[int]  # earlier files that this one holds whole
 
 
@@ -28,13 +38,21 @@ class RowAccounts:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def histories(self, streams: Iterable[Stream]) -> dict[Stream, History]:
-        stored = self._database.execute("SELECT id, fingerprint, earliest, stop FROM files")
+    def histories(self, feeds: Iterable[Feed]) -> dict[Stream, History]:
+        """Of those that are, or could be saved again, without their times."""
         earlier = {
-            file: (Fingerprint.unpack(packed), None if start is None else range(start, stop))
-            for file, packed, start, stop in stored
+            file: Known(
+                Fingerprint.unpack(packed),
+                origin,
+                split,
+                None if start is None else range(start, stop),
+            )
+            for file, packed, origin, split, start, stop in self._database.execute(
+                "SELECT * FROM files"
+            )
         }
-        return {stream: self._history(stream, earlier) for stream in streams}
+        stored = sorted((it for it in feeds if not it.source.is_live), key=lambda it: it.stream.id)
+        return {feed.stream: self._history(feed, earlier) for feed in stored}
 
     def calendar(self, histories: dict[Stream, History]) -> list[Span]:
         """Giving a file times that it lacked does not make its readings new."""
@@ -42,7 +60,7 @@ class RowAccounts:
             Span(*_period_of(stream, span.keys), span.spent)
             for stream, history in histories.items()
             for span in history.spans
-            if history.period and span.spent.rho
+            if history.known.period and span.spent.rho
         ]
         return overlay(ALL, [*self._spans(CALENDAR), *inherited])
 
@@ -51,11 +69,12 @@ class RowAccounts:
         superseded = [(file,) for file in history.supersedes]
         self._database.executemany("DELETE FROM spans WHERE file = ?", superseded)
         self._database.executemany("DELETE FROM files WHERE id = ?", superseded)
-        ends = (history.period.start, history.period.stop) if history.period else (None, None)
-        statement = "INSERT INTO files VALUES (NULL, ?, ?, ?)"
-        file = self._database.insert(statement, history.fingerprint.pack(), *ends)
-        if not history.period:
-            self._store(file, overlay(range(history.fingerprint.rows), history.spans, cuts))
+        fingerprint, origin, split, period = history.known
+        ends = (period.start, period.stop) if period else (None, None)
+        statement = "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)"
+        file = self._database.insert(statement, fingerprint.pack(), origin, split, *ends)
+        if not period:
+            self._store(file, overlay(range(fingerprint.rows), history.spans, cuts))
         return file
 
     def open_calendar(self, spans: Sequence[Span], cuts: Sequence[range]) -> None:
@@ -75,14 +94,17 @@ class RowAccounts:
             totals.add((rho, pure))
         return [Cost(rho=rho, pure=pure) for rho, pure in totals]
 
-    def _history(
-        self, stream: Stream, earlier: dict[int, tuple[Fingerprint, range | None]]
-    ) -> History:
-        recogniser = Recogniser(stream, [fingerprint for fingerprint, _ in earlier.values()])
+    def _history(self, feed: Feed, earlier: dict[int, Known]) -> History:
+        stream, origin, split = feed.stream, feed.stream.identity.origin, feed.source.split
+        recogniser = Recogniser(stream, [known.fingerprint for known in earlier.values()])
         rows, is_dated = len(stream), stream.timing == "calendar"
+        # Dealing the records out otherwise breaks every run, so those accounts count by name.
+        namesakes = [file for file in reversed(earlier) if earlier[file].origin == origin]
+        dealt_otherwise = set(takewhile(lambda file: earlier[file].split != split, namesakes))
         inherited, supersedes = [], []
-        for file, (fingerprint, period) in earlier.items():
+        for file, (fingerprint, _, _, period) in earlier.items():
             found = recogniser.overlap(fingerprint)
+            found = found._replace(anywhere=True) if file in dealt_otherwise else found
             if found.whole and bool(period) == is_dated:
                 supersedes.append(file)
             if (period and is_dated) or not (found.shifts or found.anywhere):
@@ -95,7 +117,8 @@ class RowAccounts:
             inherited += [span.shifted(by) for span in spans for by in found.shifts]
             inherited += [Span(0, rows, span.spent) for span in spans if found.anywhere]
         period = range(*_period_of(stream, range(rows))) if is_dated else None
-        return History(recogniser.fingerprint, period, overlay(range(rows), inherited), supersedes)
+        known = Known(recogniser.fingerprint, origin, split, period)
+        return History(known, overlay(range(rows), inherited), supersedes)
 
     def _spans(self, file: int) -> list[Span]:
         rows = self._database.execute(

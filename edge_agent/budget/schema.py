@@ -11,6 +11,8 @@ MIGRATIONS = [
     CREATE TABLE files (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         fingerprint BLOB NOT NULL,
+        origin TEXT NOT NULL,
+        split TEXT NOT NULL,
         earliest INTEGER,
         stop INTEGER
     );

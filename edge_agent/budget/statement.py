@@ -33,14 +33,13 @@ def statement(ledger: Ledger, readings: Readings) -> dict[str, Any]:
 
 def _stretches(ledger: Ledger, readings: Readings) -> Iterator[tuple[str, object, object, Cost]]:
     feeds = {feed.stream: feed for feed in readings.feeds}
-    stored = (stream for stream, feed in feeds.items() if not feed.source.is_live)
-    histories = ledger.rows.histories(stored)
+    histories = ledger.rows.histories(readings.feeds)
     dated = (stream for stream in feeds if stream.timing == "calendar")
     periods = (keys for stream in dated for _, keys in whole_extents(stream, stream.blocks()))
     for start, stop, spent in within(ledger.rows.calendar(histories), merged(periods, across=DAY)):
         yield "all with dates", shown(start), shown(stop - 1), spent
     for stream, history in histories.items():
-        for start, stop, spent in () if history.period else history.spans:
+        for start, stop, spent in () if history.known.period else history.spans:
             yield str(feeds[stream]), start + 1, stop, spent
 
 

@@ -20,12 +20,16 @@ class Shelf:
         self.models: dict[str, LiveModel] = {}  # by task
         self._signer = membership.fleet, membership.coordinator
         self._folder = folder
-        self._calls: dict[str, int] = {}
+        self._deployments: dict[str, Deployment] = {}
         for path in sorted(folder.glob("*.model")) if folder else ():
             try:
                 self._hold(Deployment.unpack(path.read_bytes()))
             except (Dropped, ValueError, OSError):
                 log.warning("%s is not a model signed by this fleet, and is not used", path)
+
+    @property
+    def digests(self) -> list[bytes]:
+        return [each.model.digest for each in self._deployments.values()]
 
     def put(self, deployment: Deployment) -> None:
         """Raises Dropped."""
@@ -33,7 +37,7 @@ class Shelf:
         log.info("model %d is live for %r", model.number, model.task)
         try:
             if len(self.models) > MAX_LIVE_MODELS:
-                self._discard(min(self._calls, key=self._calls.__getitem__))
+                self._discard(min(self.models, key=lambda task: self._deployments[task].call))
             if self._folder:
                 self._folder.mkdir(mode=0o700, exist_ok=True)
                 write_file(self._folder / _file_name(model.task), deployment.pack())
@@ -43,13 +47,13 @@ class Shelf:
     def _hold(self, deployment: Deployment) -> LiveModel:
         """A rollback brings an older model, so only the roll call's number shows a replay."""
         model = deployment.model.opened(*self._signer)
-        if deployment.call <= self._calls.get(model.task, 0):
+        if model.task in self.models and deployment.call <= self._deployments[model.task].call:
             raise Dropped("replayed")
-        self.models[model.task], self._calls[model.task] = model, deployment.call
+        self.models[model.task], self._deployments[model.task] = model, deployment
         return model
 
     def _discard(self, task: str) -> None:
-        del self.models[task], self._calls[task]
+        del self.models[task], self._deployments[task]
         if self._folder:
             (self._folder / _file_name(task)).unlink(missing_ok=True)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge_agent.formats.names import Unfit
 from edge_agent.readings.stream import Block
 from edge_agent.rows.making import maker_of
 from edge_agent.rows.permit import EVERYTHING
@@ -76,7 +77,10 @@ class Trail(ABC):
         maker = maker_of(self.scene, self.schema, [last])
         for start in range(max(self._oldest(), due + 1 - MAX_BACKLOG), due + 1, maker.at_once):
             numbers = np.arange(start, min(start + maker.at_once, due + 1), dtype=np.int64)
-            features = maker.features(numbers, EVERYTHING)
+            try:
+                features = maker.features(numbers, EVERYTHING)
+            except Unfit:  # a window holds more readings than fit in memory
+                features = np.full((len(numbers), len(self.schema.features)), np.nan)
             complete = maker.complete(features)
             # A row that is ahead of the readings may yet be completed by late ones.
             is_final = complete | (numbers < settled.stop)

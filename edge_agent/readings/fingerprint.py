@@ -7,6 +7,7 @@ the earlier file's rows now are.
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from fedmq_core.records import Floats, Record
 
 MIN_ROWS = 32  # to tell a file from a scrap of another
 MAX_COPIES = 16  # of one run in one file
+MAX_SEAMS = 2000
 _CHUNK_ROWS = 2**15
 
 
@@ -59,6 +61,10 @@ class Recogniser:
         self._sensors: list[Marks] = []
         self._clocks: list[Marks] = []
         blocks = stream.blocks()
+        seams = [b.start for a, b in pairwise(blocks) if a.recording != b.recording][-MAX_SEAMS:]
+        self._seams = [
+            seam + 1 - stream.positions.start for seam in seams
+        ]  # a first row is no change
         for name in [*stream.names, *[None] * (stream.timing != "none")]:
             self._read(_chunks(stream, blocks, name))
         columns = self._sensors or self._clocks  # two logs may share a clock, so it comes last
@@ -94,7 +100,7 @@ class Recogniser:
         return Overlap(set(shifts), bool(reordered) or too_short, whole, repeated)
 
     def _read(self, chunks: Iterable[Floats]) -> None:
-        column = ColumnScan(self._rows, self._openings)
+        column = ColumnScan(self._rows, self._openings, self._seams)
         for values in chunks:
             runs, starts = column.add(values)
             found = self._wanted[np.searchsorted(self._wanted, runs) % len(self._wanted)] == runs

@@ -34,9 +34,9 @@ class Repeats:
             assert recogniser
             repeated = recogniser.overlap(self._fingerprint(other)).repeated
             if other.identity == draft.identity and draft.timing == "calendar":
-                dropped = _forget_times_of(draft, other) or forget_rows(other, repeated)
+                dropped = _forget_times_of(draft, other) or _forget_rows(other, repeated)
             else:
-                dropped = forget_rows(other, repeated)
+                dropped = _forget_rows(other, repeated)
             continued |= bool(dropped)
             if dropped:
                 self._fingerprints.pop(other.id)
@@ -58,7 +58,12 @@ class Repeats:
         return fingerprint
 
 
-def forget_rows(stream: Stream, rows: range) -> int:
+def forget_newest(store: ReadingStore, stream: Stream, records: int) -> None:
+    _forget_rows(stream, range(max(len(stream) - records, 0), len(stream)))
+    store.drop_if_empty(stream)
+
+
+def _forget_rows(stream: Stream, rows: range) -> int:
     """`rows` count from the oldest that the stream holds."""
     start, stop = (stream.positions.start + each for each in (rows.start, rows.stop))
 

@@ -28,11 +28,12 @@ class Run(NamedTuple):
 class ColumnScan:
     """Hashes one column a chunk at a time, and chooses runs from all along it."""
 
-    def __init__(self, rows: int, opening_lengths: Iterable[int]) -> None:
+    def __init__(self, rows: int, opening_lengths: Iterable[int], seams: list[int]) -> None:
+        """Each of the `seams`, where one file followed another, gets a run too."""
         self._rows, self._seen = rows, 0
         self._changes, self._values = np.arange(0), np.empty(0)  # the last few, and the new values
         self._last_cell = np.empty(0, np.uint64)
-        self._targets = np.linspace(0, rows, MARKS).astype(np.int64)
+        self._targets = np.append(np.linspace(0, rows, MARKS), seams).astype(np.int64)
         self.unordered = 0
         self.openings = dict.fromkeys(opening_lengths, 0)
         self.is_varied = False

@@ -36,7 +36,7 @@ MIGRATIONS = [
         source TEXT NOT NULL,
         place TEXT NOT NULL,
         bookmark BLOB NOT NULL,
-        PRIMARY KEY (source, place)
+        PRIMARY KEY (place, source)
     );
 
     CREATE TABLE running_time (seconds REAL NOT NULL);

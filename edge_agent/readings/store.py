@@ -103,6 +103,11 @@ class ReadingStore:
         query = "SELECT place, bookmark FROM bookmarks WHERE source = ? ORDER BY rowid"
         return dict(map(tuple, self._database.execute(query, (source,))))
 
+    def give_up_bookmarks(self, place: str, heir: str) -> list[bytes]:
+        """Those that sources other than `heir` have left in a place."""
+        statement = "DELETE FROM bookmarks WHERE place = ? AND source != ? RETURNING bookmark"
+        return [bookmark for (bookmark,) in self._database.execute(statement, (place, heir))]
+
     def set_bookmark(self, source: str, place: str, bookmark: bytes | None) -> None:
         if bookmark is None:
             statement = "DELETE FROM bookmarks WHERE source = ? AND place = ?"

@@ -43,8 +43,9 @@ class RowsByCount(GridRows):
     def _window_starts(self, numbers: Integers) -> Integers:
         return times_at(self.stream, (numbers * self.every - (self.window or RECORD)) // RECORD)
 
-    def _blocks(self, supply: Supply, ticks: range) -> list[Block]:
-        blocks = self.stream.blocks(range(ticks.start // RECORD - 1, ticks.stop // RECORD + 1))
+    def _blocks(self, supply: Supply, ticks: range, past: int) -> list[Block]:
+        start, stop = (ticks.start - past) // RECORD - 1, ticks.stop // RECORD + 1
+        blocks = self.stream.blocks(range(start, stop))
         return [block for block in blocks if block.recording == self.recording]
 
     def _placed(self, supply: Supply, blocks: list[Block]) -> tuple[Integers, Integers]:

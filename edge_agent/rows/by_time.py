@@ -12,6 +12,7 @@ from edge_agent.rows.maker import Slot
 from edge_agent.rows.permit import Permit, keys_of, overlap
 from edge_agent.rows.records import whole_extents
 from edge_agent.rows.scenes import Scene, Supply
+from edge_agent.rows.series import RECENT_SILENCES
 from fedmq_core.durations import microseconds
 from fedmq_core.learning.rows import Schema
 from fedmq_core.records import Integers
@@ -79,12 +80,21 @@ class RowsByTime(GridRows):
                 chosen = order[start : start + _READINGS_AT_ONCE]
                 yield times[chosen], keys[chosen]
 
-    def _blocks(self, supply: Supply, ticks: range) -> list[Block]:
-        stream = supply.feed.stream
+    def _blocks(self, supply: Supply, ticks: range, past: int) -> list[Block]:
+        feed, name = supply
+        stream = feed.stream
         is_lent = stream is not self.stream and stream.timing == "calendar"
-        return [
-            it for it in stream.blocks_during(ticks) if is_lent or it.recording == self.recording
-        ]
+        blocks = stream.blocks_during(range(ticks.start - past, ticks.stop))
+        needed, before = [], np.zeros(0, np.int64)
+        for block in sorted(blocks, key=lambda block: -block.latest):
+            if (before > block.latest).sum() > RECENT_SILENCES + 1:
+                break
+            if is_lent or block.recording == self.recording:
+                needed.append(block)
+                if block.earliest < ticks.start and block is not blocks[0]:
+                    times = stream.times(block)[feed.column(block, name).filled]
+                    before = np.union1d(before, times[times < ticks.start])
+        return sorted(needed, key=lambda block: block.start)
 
     def _placed(self, supply: Supply, blocks: list[Block]) -> tuple[Integers, Integers]:
         stream = supply.feed.stream

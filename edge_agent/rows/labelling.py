@@ -34,9 +34,11 @@ def labels_at(ticks: Integers, series: Series, recipe: Recipe) -> Floats:
         return labels
     ends = ticks + recipe.lookahead
     labels = series.last(ends)
-    if recipe.target.has_condition:  # only readings after the row's own time can meet it
+    if recipe.target.has_condition:
         labels[series.count(series.values == 1, ticks, ends) > 0] = 1
     is_seen = Windows(series, ends + 1, recipe.lookahead, steady=False).are_whole
+    if recipe.target.steady:  # a sensor that is slower than the look ahead has said nothing of it
+        is_seen &= series.up_to(ends) > series.up_to(ticks)
     return np.where(is_seen, labels, np.nan)
 
 

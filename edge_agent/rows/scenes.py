@@ -25,6 +25,10 @@ class Scene:
     marks: list[Mark]
 
     @property
+    def feeds(self) -> set[Feed]:
+        return {self.lead, *self.lenders}
+
+    @property
     def lenders(self) -> set[Feed]:
         return {each.feed for supplies in self.supplies.values() for each in supplies} - {self.lead}
 

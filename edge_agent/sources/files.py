@@ -5,13 +5,14 @@ import math
 import os
 import time
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from edge_agent.formats.data_file import DataFile
 from edge_agent.formats.table import Part
-from edge_agent.readings.repeats import forget_rows
+from edge_agent.readings.repeats import forget_newest
 from edge_agent.readings.store import ReadingStore
 from edge_agent.readings.stream import Identity
 from edge_agent.sources.file_bookmarks import (
@@ -37,8 +38,11 @@ _MOST_PARTS_TAKEN_BACK = 4000
 
 
 class Files(Follower):
-    def __init__(self, source: Source, store: ReadingStore) -> None:
+    """It leaves alone the files that the sources `ahead` of it name."""
+
+    def __init__(self, source: Source, store: ReadingStore, ahead: Sequence[Source]) -> None:
         super().__init__(source, store)
+        self._ahead = [each for each in ahead if each.file]
         self._key = source.key
         self._pattern = FilePattern(source.name)
         self._replaced_at: dict[str, float] = {}
@@ -52,7 +56,7 @@ class Files(Follower):
         states = self._states()
         self._report("", None if states else f"{self.source.name} is not there, or not visible")
         for path in sorted(states, key=lambda path: states[path][2]):  # the oldest first
-            if self._seen.get(path) != states[path]:
+            if self._seen.get(path) != states[path] and self._is_ours(path):
                 try:
                     with self._store.changing():
                         self._follow(path)
@@ -67,6 +71,9 @@ class Files(Follower):
                         continue
                 self._seen[path] = states[path]
         self._seen = {path: self._seen[path] for path in states.keys() & self._seen.keys()}
+
+    def _is_ours(self, path: str) -> bool:
+        return all(source.room_of(path) is None for source in self._ahead)
 
     def _load(self) -> None:
         stored = self._store.bookmarks(self._key)
@@ -94,6 +101,10 @@ class Files(Follower):
             if own and has_only_grown(file, state, own):
                 self._read(file, state, path, path)
                 return
+            for packed in self._store.give_up_bookmarks(path, self._key):
+                old = Bookmark.unpack(packed)  # other settings may have made other streams of it
+                if old.origin == path and furthest_that_fits(file, state[1], {path: old}):
+                    self._take_back(old)
             room = self.source.room_of(path)
             ours = {
                 place: bookmark
@@ -167,8 +178,7 @@ class Files(Follower):
         for each in bookmark.taken:
             identity = Identity(bookmark.origin, Part(each.series, each.room), bookmark.timing)
             if stream := self._store.streams.get(identity):
-                forget_rows(stream, range(max(len(stream) - each.records, 0), len(stream)))
-                self._store.drop_if_empty(stream)
+                forget_newest(self._store, stream, each.records)
 
     def _set_bookmark(self, place: str, bookmark: Bookmark | None) -> None:
         self._bookmarks.pop(place, None)

@@ -26,8 +26,8 @@ class Sensing:
         self, sources: Sequence[Source], store: ReadingStore, folder: Path, bell: threading.Event
     ) -> None:
         self._stored: list[Follower] = [
-            (Files if source.file else SqliteTable)(source, store)
-            for source in sources
+            Files(source, store, sources[:place]) if source.file else SqliteTable(source, store)
+            for place, source in enumerate(sources)
             if not source.is_live
         ]
         self._scripts = [Script(each, store, folder, bell) for each in sources if each.command]

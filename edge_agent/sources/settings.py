@@ -78,6 +78,10 @@ class Source(FormatOptions):
         )
         return digest(f"{self.name} {options}".encode()).hex()[:16]
 
+    @property
+    def split(self) -> str:
+        return repr([self.room_column, self.sensor_column, self.value_column])
+
     def room_of(self, origin: str) -> str | None:
         """None if what came from `origin` is not this source's."""
         found = self.pattern.match(origin) if self.pattern else None

@@ -2,8 +2,10 @@
 
 import sqlite3
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from edge_agent.formats.data_file import SAMPLE_LINES
 from edge_agent.formats.payloads import column_of
 from edge_agent.formats.shape import Shape
 from edge_agent.formats.table import BLOCK_CELLS, Batch, Part, Sheet
+from edge_agent.readings.repeats import forget_newest
 from edge_agent.readings.store import ReadingStore
 from edge_agent.sources.intake import Follower
 from edge_agent.sources.settings import Source
@@ -66,7 +69,7 @@ class SqliteTable(Follower):
             )
 
     def _read(self, database: sqlite3.Connection) -> None:
-        packed = self._store.bookmarks(self.source.key).get("")
+        packed = self._store.bookmarks(self.source.key).get(self.source.name)
         bookmark = Bookmark.unpack(packed) if packed else None
         if bookmark:
             rows = self._select(
@@ -89,13 +92,28 @@ class SqliteTable(Follower):
             while block:
                 yield from shape.split(_sheet(names, block), self.skipped)
                 end = _after(block, end)
-                self._store.set_bookmark(self.source.key, "", end.pack())
+                self._store.set_bookmark(self.source.key, self.source.name, end.pack())
                 block = rows.fetchmany(max(BLOCK_CELLS // len(names), 256))
 
         with self._store.changing():
+            if self._store.give_up_bookmarks(self.source.name, self.source.key):
+                self._take_back(shape, _sheet(names, first), database)
             self._take(
                 self.source.name, shape.timing, batches(first, bookmark), afresh=not bookmark
             )
+
+    def _take_back(self, shape: Shape, start: Sheet, database: sqlite3.Connection) -> None:
+        """Forgets what other settings made of the rows that the table still has."""
+        since = min(
+            (it.times.min() for _, it in copy(shape).split(start, Counter()) if it), default=0
+        )
+        (rows,) = database.execute(f"SELECT count(*) FROM {self._table}").fetchone()
+        for identity, stream in list(self._store.streams.items()):
+            if identity.origin == self.source.name:
+                newest = rows
+                if stream.timing == shape.timing == "calendar":
+                    newest = sum((stream.times(block) >= since).sum() for block in stream.blocks())
+                forget_newest(self._store, stream, int(newest))
 
     def _select(
         self, database: sqlite3.Connection, limit: str = "", *values: int, since: object = None

@@ -53,6 +53,10 @@ class Recipe(Record):
     def _is_coherent(self) -> Self:
         if not self.window and any(each.statistics != ["last"] for each in self.inputs):
             raise ValueError('rows: statistics need a window. Add a line such as window = "10m"')
+        ages = (sensor.max_age for sensor in (*self.inputs, self.target))
+        lengths = filter(None, [self.every, self.window, self.target.within, *ages])
+        if self.unit == "records" and any(length % 1 for length in lengths):
+            raise ValueError("records are counted in whole numbers")
         if self.rows_per_reading > MAX_ROWS_PER_READING:
             raise ValueError(
                 f"rows: one reading would feed over {MAX_ROWS_PER_READING:,} rows. "

@@ -50,6 +50,11 @@ class SignedModel(Record):
         packed = model.pack()
         return cls(packed=packed, signature=coordinator.sign(_signed_bytes(fleet, packed)))
 
+    @property
+    def digest(self) -> bytes:
+        """Tells models apart, as a restored database gives out its numbers again."""
+        return self.signature[:8]
+
     def opened(self, fleet: str, coordinator: PublicKeys) -> LiveModel:
         """Raises Dropped."""
         coordinator.verify(self.signature, _signed_bytes(fleet, self.packed))

@@ -149,7 +149,7 @@ class Presence(Record):
     job: Number | None = None
     sits_out: AnyReason | None = None
     outlook: Outlook | None = None
-    models: list[Number] = Field(default_factory=list)  # the live ones that it holds
+    models: list[bytes] = Field(default_factory=list)  # the digests of the live ones that it holds
 
 
 class Prepared(InRound):

@@ -31,7 +31,7 @@ EXPLANATIONS: dict[Reason, str] = {
     "device_unit_required": 'the job protects only rows, and agent.toml sets unit = "device"',
     "budget_spent": "too little privacy budget is left (see `fedmq-agent budget`; "
     "new readings bring more, and a lower epsilon needs less)",
-    "too_large": "the model is too large for the profile in agent.toml",
+    "too_large": "the model is too large for the profile in agent.toml, or a window for memory",
     "disk_full": "the device cannot write the job's rows to its disk (see the agent's log)",
     "other": "a reason that only a newer fedmq knows (see the agent's log)",
 }

@@ -33,6 +33,11 @@ def logged(rows, seed=0):
 OLD, NEW = logged(600), logged(600, seed=1)
 
 
+def makers_for(readings):
+    schema = Schema(label="none", classes=[], features=readings.names[-1:])
+    return row_makers(readings, schema, labelled=False)
+
+
 class Device:
     def __init__(self, folder, **settings):
         self.folder = folder
@@ -45,13 +50,14 @@ class Device:
         path = self.folder / f"{self.jobs}.csv"
         header = [f"Column {self.jobs}{letter}" for letter in "abcdefghijk"[: len(rows[0])]]
         path.write_text("".join(write(row) + "\n" for row in [header, *rows]))
-        readings = Following(file=path).poll()
-        schema = Schema(label="none", classes=[], features=readings.names[-1:])
-        return row_makers(readings, schema, labelled=False)
+        return makers_for(Following(file=path).poll())
 
     def train(self, rows, write=",".join, most_rows=10**6, guarantee=GUARANTEE):
         """The positions that a whole job uses and pays for."""
-        makers, spend = self.makers(rows, write), guarantee.budget
+        return self.train_on(self.makers(rows, write), most_rows, guarantee)
+
+    def train_on(self, makers, most_rows=10**6, guarantee=GUARANTEE):
+        self.jobs, spend = self.jobs + 1, guarantee.budget
         charge = guarantee.charge(spend, 1)
         terms = {"columns": task().columns, "guarantee": guarantee, "reserve": charge}
         job = Job(id=self.jobs, uid=b"", max_rows=most_rows, **terms)
