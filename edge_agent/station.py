@@ -21,7 +21,7 @@ from edge_agent.sources.intake import LOG_PAUSE_SECONDS
 from edge_agent.sources.sensing import Sensing
 from fedmq_core.command_line import uninterrupted
 from fedmq_core.durations import seconds
-from fedmq_core.link import Change, Link
+from fedmq_core.link import Link
 from fedmq_core.protocol.live_models import LiveModel
 from fedmq_core.protocol.topics import Packet
 
@@ -43,13 +43,14 @@ class Station:
 
         wanted = settings.predictions
         self._stale_after = seconds(wanted.stale_after) if wanted.stale_after else None
-        self._root = root = settings.predictions_topic(membership.device)
+        root = settings.predictions_topic(membership.device)
         self._link = self._publisher = None
         if settings.local_broker and (root or self._sensing.filters):
             identity = f"local {membership.coordinator_signing_key} {membership.device}"
             will = Publisher.will(root) if root else None
+            own = [f"{root}/#"] if root else []
             self._link = Link(
-                settings.local_broker, identity, self._sensing.filters, will, self.bell
+                settings.local_broker, identity, [*self._sensing.filters, *own], will, self.bell
             )
         if self._link and root:
             discovery = HomeAssistant(
@@ -66,6 +67,8 @@ class Station:
         self._outlets: list[Outlet] = [outlet for outlet in outlets if outlet]
 
     def __enter__(self) -> Self:
+        for warning in self._readings.orphans:
+            log.warning("%s", warning)
         self._running = ExitStack()
         self._running.enter_context(closing(self._sensing))
         if self._link:
@@ -80,7 +83,7 @@ class Station:
     def current_readings(self) -> Readings:
         with self._riding_out_a_full_disk():
             self._listen()
-            self._sensing.poll(now=True)
+            self._sensing.review()
         return self._readings
 
     def tick(self, models: Mapping[str, LiveModel]) -> None:
@@ -97,17 +100,16 @@ class Station:
     def _listen(self) -> None:
         if not (self._link and (events := self._link.inbox.take())):
             return
-        if self._publisher and any(event is Change.CONNECTED for event, _ in events):
-            self._publisher.connected()
+        if self._publisher:
+            for event, _ in events:
+                self._publisher.hear(event)
         with uninterrupted():  # a broker will not send these again
             self._sensing.hear(
                 (event, arrived)
                 for event, arrived in events
-                if isinstance(event, Packet) and not self._is_own(event.topic)
+                if isinstance(event, Packet)
+                and not (self._publisher and self._publisher.owns(event))
             )
-
-    def _is_own(self, topic: str) -> bool:
-        return self._root is not None and f"{topic}/".startswith(f"{self._root}/")
 
     def _predict(self, models: Mapping[str, LiveModel]) -> None:
         before, self._watches = self._watches, {}
@@ -115,7 +117,9 @@ class Station:
         for task, model in models.items():
             watch = before.get(task)
             if not (watch and watch.model is model):
-                watch = Watch(model, self._readings, self._stale_after)
+                watch = Watch(
+                    model, self._readings, self._stale_after, watch.rooms if watch else ()
+                )
             self._watches[task] = watch
             if predictions := list(watch.predictions(now)):
                 for outlet in self._outlets:

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator
+from pydantic import BeforeValidator
 
 MICROSECONDS = 10**6  # in a second; readings are timed in whole ones
 
@@ -34,9 +34,9 @@ def microseconds(length: float) -> int:
     return round(length * MICROSECONDS)
 
 
-def _checked(duration: str) -> str:
-    seconds(duration)
+def _checked(duration: object) -> object:
+    seconds(str(duration))
     return duration
 
 
-Duration = Annotated[str, AfterValidator(_checked)]
+Duration = Annotated[str, BeforeValidator(_checked)]

@@ -93,6 +93,8 @@ def _explain(model: type[BaseModel], mistake: ErrorDetails) -> str:
             problem = str(mistake["ctx"]["error"])
         case "model_type":
             problem = f"should be a [{key}] section, not {mistake['input']!r:.60}"
+        case "list_type" if isinstance(mistake["input"], dict):
+            problem = f"may come several times, so write it as [[{key}]]"
         case _:
             problem = f"{mistake['msg'].removeprefix('Input ')}, not {mistake['input']!r:.60}"
     return f"{key}: {problem}" if key else problem

@@ -1,5 +1,6 @@
 """Each line of a log is taken once, whatever happens to its file."""
 
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -65,7 +66,8 @@ def test_a_half_written_line_waits_for_its_end(log):
 @pytest.mark.parametrize("dated", [True, False])
 @pytest.mark.parametrize("pattern", ["log.csv", "log*"])
 @pytest.mark.parametrize("rotate", [shutil.move, shutil.copy])
-def test_rotation_loses_and_doubles_nothing(log, rotate, pattern, dated):
+@pytest.mark.parametrize("header", [HEADER, ""])
+def test_rotation_loses_and_doubles_nothing(log, rotate, pattern, dated, header):
     log.write_text(HEADER)
     following = Following(file=log.with_name(pattern))
     for day in range(3):
@@ -75,7 +77,7 @@ def test_rotation_loses_and_doubles_nothing(log, rotate, pattern, dated):
         for older in range(day, 0, -1):
             shutil.move(f"{log}.{older}", f"{log}.{older + 1}")
         rotate(log, f"{log}.1")
-        log.write_text(HEADER)
+        log.write_text(header)
         assert sorted(following.cells("level")) == sorted(levels(0, 100 * day + 100))
 
 
@@ -176,3 +178,27 @@ def test_a_file_that_two_sources_name_is_read_once(log):
     following.poll()
     append(log, lines(10, 20))
     assert following.cells("level") == levels(0, 20)
+
+
+def test_lines_that_follow_a_rename_and_logs_that_came_and_went_unseen_are_taken(log):
+    log.write_text(HEADER + lines(0, 10))
+    following = Following(file=log)
+    following.poll()
+    for name, start in [("log.csv.2", 10), ("log.csv.1", 20)]:
+        os.utime(log, (start, start))
+        log.rename(log.with_name(name))
+        log.write_text(HEADER + lines(start, start + 10) * (start == 10))
+    following.poll()
+    append(log.with_name("log.csv.1"), lines(20, 25))
+    append(log, lines(25, 30))
+    assert following.cells("level") == levels(0, 30)
+
+
+def test_labels_that_are_filled_into_a_table_later_are_taken(tmp_path):
+    following = Following(sqlite=tmp_path / "db", table="log")
+    with closing(sqlite3.connect(tmp_path / "db", isolation_level=None)) as database:
+        database.execute("CREATE TABLE log (time, state)")
+        database.executemany("INSERT INTO log VALUES (?, NULL)", [(NOON + n,) for n in range(9)])
+        following.poll()
+        database.execute("UPDATE log SET state = 'on' WHERE rowid < 4")
+    assert following.cells("state") == ["on"] * 3 + [""] * 6

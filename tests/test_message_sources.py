@@ -33,6 +33,19 @@ TELEGRAF = {"name": "air", "tags": {}, "fields": {"t": 21.5}, "timestamp": EARLI
         ),
         ("zigbee2mqtt/a", {"t": 1, "last_seen": EARLIER * 1000}, {"t": 1}, EARLIER),
         ("tele/a/SENSOR", {"Time": "1970-01-01T00:01:00", "AM": {"T": 2}}, {"AM.T": 2}, NOON),
+        (
+            "esp",
+            {"t": "21,5 °C", "millis": 1.5e9, "time": "1970-01-01T00:00:12Z"},
+            {"t": 21.5, "millis": 1.5e9},
+            NOON,
+        ),
+        ("script", "t=21,5 Temp=3*C", {"t": 21.5, "Temp": 3}, NOON),
+        (
+            "senml",
+            [{"bn": "a", "bu": "%RH", "v": 20}, {"u": "lat", "v": 60}],
+            {"a": 20, "a.lat": 60},
+            NOON,
+        ),
         ("imu", {"a": [1, 2]}, {"a.1": 1, "a.2": 2}, NOON),
         ("telegraf/air", TELEGRAF, {"t": 21.5}, EARLIER),
         ("telegraf/air", {"metrics": [TELEGRAF]}, {"t": 21.5}, EARLIER),
@@ -132,10 +145,11 @@ def test_patterns_give_rooms_and_names_and_pass_over_commands():
     "program",
     [
         "print('t,rh'); print('21.5,40')",
+        "print('Sensor found, starting'); print('t=21.5 rh=40')",
         "import json, time; print(json.dumps({'t': 21.5})); time.sleep(99)",
         "import time\nwhile True: print('t=21.5'); time.sleep(0.02)",
     ],
-    ids=["once", "hanging", "for ever"],
+    ids=["once", "with a banner", "hanging", "for ever"],
 )
 def test_a_script_keeps_giving_readings(program):
     following = Following(command=[sys.executable, "-c", program], every="50ms", timeout="500ms")
@@ -147,7 +161,9 @@ def test_a_script_keeps_giving_readings(program):
 
 def test_a_script_gets_no_shell_and_its_failure_is_told():
     following = Following(
-        Source(command="echo t=1 ; false"), Source(command="false"), Source(command="./absent")
+        Source(command=["echo", "t=1", ";", "false"]),
+        Source(command="false"),
+        Source(command="./absent"),
     )
     echo, failing, absent = following.sensing.followers
     wait_for(lambda: following.cells("t") and failing.problems)
@@ -169,9 +185,22 @@ def test_a_script_gets_no_shell_and_its_failure_is_told():
         ({"data": "a", "source": [{"file": "a"}]}, "Keep one"),
         ({"data": "/*.jsonl", "predictions": {"file": "/p.jsonl"}}, "would read the predictions"),
         ({"predictions": {"topic": "a/{room}"}}, "without wildcards"),
+        ({"source": {"file": "a"}}, r"\[\[source\]\]"),
+        ({"source": [{"file": "{Room}.csv"}]}, "only {room}"),
+        ({"source": [{"command": "a | b"}]}, "sh -c"),
+        ({"source": [{"command": "a", "every": 30}]}, '"10s"'),
         ({"store": {"max_size": 500}}, "500MB"),
     ],
 )
 def test_a_mistake_in_the_sources_gets_a_message(settings, message):
     with pytest.raises(UserError, match=message):
         AgentSettings.check(settings, source="agent.toml")
+
+
+def test_a_script_whose_command_has_changed_can_keep_its_readings(tmp_path):
+    following = Following(command="echo t=1", database=tmp_path / "db")
+    wait_for(lambda: following.cells("t"))
+    following.store.save()
+    changed = {"command": "true", "database": tmp_path / "db"}
+    assert "'echo t=1' belong to no source" in Following(**changed).readings.orphans[0]
+    assert Following(**changed, known_as="echo t=1").cells("t") == ["1"]

@@ -13,6 +13,7 @@ from fedmq_core.learning.predictor import Predictor, Scaling
 from fedmq_core.protocol.keys import PrivateKeys
 from fedmq_core.protocol.live_models import LiveModel, SignedModel
 from fedmq_core.protocol.messages import Deployment, RollCall
+from fedmq_core.protocol.topics import Packet
 from fedmq_core.tasks.task import Task
 from tests.support.data import readings, task
 from tests.support.sources import NOON, Following
@@ -94,12 +95,49 @@ def test_a_logs_history_is_passed_over_and_its_new_rows_are_not(tmp_path, rules)
     assert min(said(5100)) < 4010
 
 
-def test_names_stay_within_their_level_of_the_topic():
-    class Link:
-        def __init__(self):
-            self.packets = []
-            self.send = self.packets.extend
+class Link:
+    def __init__(self):
+        self.packets = []
+        self.send = self.packets.extend
 
+
+def test_a_partial_message_is_passed_over_and_a_missing_value_is_not():
+    watching = Watching(sign_of_the_sum("ab"), topic="t")
+    assert watching.at(0, t='{"a": 1, "b": 1}') == [(0, "+")]
+    assert watching.at(1, t='{"a": -1}') + watching.at(2, t='{"battery": 9}') == []
+    assert watching.at(3, t='{"a": 1, "b": null}') == [(3, None)]
+
+
+def test_a_dead_logger_is_stale_by_its_shortest_age(tmp_path):
+    (tmp_path / "log.csv").write_text(f"time,a,b\n{NOON},1,1\n")
+    rules = {"every": "1s", "sensors": {"b": {"max_age": "24h"}}}
+    watching = Watching(sign_of_the_sum("ab", rows=rules), file=tmp_path / "log.csv")
+    assert [outcome for _, outcome in watching.at(1) + watching.at(70)] == ["+", None]
+
+
+def test_a_room_follows_one_feed_until_that_stops():
+    watching, said = Watching(sign_of_the_sum(), topic="+"), []
+    for second in range(20):
+        messages = {"x": '{"a": 1}'} if second < 10 else {}
+        said += [it for _, it in watching.at(second, **messages, y='{"a": -1}')]
+    assert "".join(said) == "+" * 10 + "-" * (len(said) - 10)
+    assert len(said) >= 17
+
+
+def test_a_prediction_that_is_no_longer_made_is_withdrawn():
+    watching, link = Watching(sign_of_the_sum(), topic="a"), Link()
+    watching.at(0, a=1)
+    watching.watch = Watch(sign_of_the_sum("ab"), watching.readings, None, watching.watch.rooms)
+    assert watching.at(1, a=1) == [(1, None)]
+    old = Prediction(sign_of_the_sum(), "gone", 0, "+").json().encode()
+    for topic, payload in [("p/sign/gone", old), ("p", b"online"), ("other/sign", old)]:
+        Publisher(link, "p", None).hear(Packet(topic, payload, retain=True))
+    assert [(it.topic, json.loads(it.payload)["available"]) for it in link.packets] == [
+        ("p/sign/gone", False)
+    ]
+
+
+def test_names_stay_within_their_level_of_the_topic():
     link = Link()
     Publisher(link, "p", None).send([Prediction(sign_of_the_sum(name="a/#+\0%"), "Küche 2", 0)])
     (packet,) = link.packets

@@ -242,3 +242,19 @@ def test_only_a_rows_own_readings_need_fit_in_memory(tmp_path, monkeypatch):
 def test_a_recipe_from_the_wire_counts_whole_records(field):
     with pytest.raises(ValueError, match="whole numbers"):
         schema(rows={"every": 2, "window": 4}).recipe.replace(**{field: 1.5})
+
+
+@pytest.mark.parametrize(
+    ("second", "expected"), [(range(19), [1] * 20), (range(10, 20), [1] * 10 + [2] * 10)]
+)
+def test_sensors_of_one_name_take_turns_but_are_not_mixed(second, expected):
+    following = Following(topic="+")
+    first = range(20 if second.start == 0 else 10)
+    for at in range(20):
+        following.hear("lead", {"a": 0}, NOON + at)
+        following.hear("lead", {"a": 0}, NOON + at + 0.5)
+        for value, seconds in enumerate([first, second], 1):
+            if at in seconds:
+                following.hear(f"sensor{value}", {"b": value}, NOON + at)
+    rows = made(following.readings, schema("ab", rows={"every": "1s"}), labelled=False)
+    assert [rows["", at][0][1] for at in range(20)] == expected

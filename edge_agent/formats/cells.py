@@ -18,7 +18,7 @@ _MISSING_WORDS = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "unava
 _NUMBER_WORDS = SWITCH_WORDS | _DOOR_WORDS
 _WITH_UNIT = re.compile(
     r"([+-]?\d{1,12}(?:\.\d+|,\d\d?)?)\s?"
-    r"(?:[°º'][cf]?|[cfk]|%(?:rh)?|[hk]?pa|m?bar|psi|pp[mb]|lu?x|dbm?a?|[mk]?(?:[vag]|wh?)|k?hz|rpm"
+    r"(?:[°º'*][cf]?|[cfk]|%(?:rh)?|[hk]?pa|m?bar|psi|pp[mb]|lu?x|dbm?a?|[mk]?(?:[vag]|wh?)|k?hz|rpm"
     r"|[cmk]?m(?:/[sh]|/s²)?|mph|[µμu]g/m[³3])"
 )
 
@@ -29,7 +29,11 @@ def means_missing(word: str) -> bool:
 
 def is_reading(cell: str) -> bool:
     """Whether a sensor could have written this, as opposed to a name, a unit or a note."""
-    return is_number(cell) or (cell[:1].isalnum() and _is_known(cell) and "/" not in cell)
+    return (
+        is_number(cell)
+        or not math.isnan(_number_in(cell))
+        or (cell.isalpha() and means_missing(cell))
+    )
 
 
 def without_sentinels(column: Column, sentinels: Sequence[float]) -> Column:

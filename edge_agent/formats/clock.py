@@ -68,6 +68,11 @@ def is_clock_name(name: str) -> bool:
     return bool(_CLOCK_NAME.fullmatch(fold(name)))
 
 
+def is_stopwatch_name(name: str) -> bool:
+    """Of a count since a start, which after some weeks is as large as one since 1970."""
+    return bool(re.search("uptime|elapsed|millis$|micros$", fold(name)))
+
+
 def find_clock(sample: Sheet, options: FormatOptions, source: str) -> Clock | None:
     names = sorted(sample, key=lambda name: not is_clock_name(name))
     times_of_day = [name for name in names if _reads(sample[name], read_time_of_day)]
@@ -109,7 +114,7 @@ def _of_numbers(column: Column, name: str, is_named: bool) -> Clock | None:
         return None
     usual = float(np.sort(numbers)[len(numbers) // 2])
     stated = named and (named["unit"] or named["plural"] or "")
-    if unit := epoch_unit(usual) if not re.search("uptime|elapsed|millis$", fold(name)) else None:
+    if unit := None if is_stopwatch_name(name) else epoch_unit(usual):
         return Clock((name,), "calendar", unit)
     if "date" in fold(name):
         return Clock((name,), "own", _DAY) if int(usual) in _SPREADSHEET_DAYS else None

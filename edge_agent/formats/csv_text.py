@@ -30,17 +30,17 @@ class CsvText:
         self._last_line = ""
         self._layout = self._checked(named_layout(head, columns) if columns else find_layout(head))
         self._style = self._layout.style
-        self._names = self._layout.names
+        self.names = self._layout.names
         self.lines_of_header = self._layout.header_line
 
     def __repr__(self) -> str:
         marks = sorted(self._style.decimal_marks - {"."})
-        return f"CsvText({self._names}, {self._layout.delimiter}, {marks})"
+        return f"CsvText({self.names}, {self._layout.delimiter}, {marks})"
 
     def sheets(self, lines: Iterable[str], skipped: Counter[str]) -> Iterator[Sheet]:
         rows = self._rows(lines, skipped)
-        while block := list(islice(rows, max(BLOCK_CELLS // len(self._names), 256))):
-            columns = zip(self._names, zip(*block, strict=True), strict=True)
+        while block := list(islice(rows, max(BLOCK_CELLS // len(self.names), 256))):
+            columns = zip(self.names, zip(*block, strict=True), strict=True)
             yield {name: self._column(cells) for name, cells in columns if name}
 
     def _column(self, cells: Sequence[str]) -> Column:
@@ -79,7 +79,7 @@ class CsvText:
 
     def _rows(self, lines: Iterable[str], skipped: Counter[str]) -> Iterator[list[str]]:
         header, has_row_names = self._layout.header, self._layout.has_row_names
-        width = len(self._names)
+        width = len(self.names)
         started = self._forgiving  # what one line holds must not decide how another is read
         for row in filter(None, self._split(lines)):
             full = len(row) > 1 and row[-1].strip()  # as nearly all are, so this comes first
@@ -101,12 +101,12 @@ class CsvText:
             yield row if len(row) == width else self._fitted(row, skipped)
 
     def _fitted(self, row: list[str], skipped: Counter[str]) -> list[str]:
-        width = len(self._names)
+        width = len(self.names)
         if len(row) < width and not self._last_line.endswith(("\n", "\r")):
             skipped["a last line that is cut off"] += 1
             row = []
         elif filled_width(row) > max(width, len(self._layout.header)):
-            skipped["lines with more cells than the header"] += 1
+            skipped["lines with more cells than the header (new columns need a new file)"] += 1
             row = []
         return (row + [""] * width)[:width]
 

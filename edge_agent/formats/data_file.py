@@ -3,7 +3,7 @@
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, BinaryIO, TextIO
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from edge_agent.formats.csv_text import CsvText
 from edge_agent.formats.json_lines import JsonLines
+from edge_agent.formats.layout import lacks_header
 from edge_agent.formats.options import FormatOptions
 from edge_agent.formats.shape import Shape
 from edge_agent.formats.table import Batch, Part, Sheet
@@ -24,10 +25,16 @@ _PADDING = re.compile(r"(?<=[^\0\d])\0{1,32}(?=[,;|\t])")  # of text, to a fixed
 
 
 class DataFile:
-    """The first `size` bytes of a CSV or JSON Lines file."""
+    """The first `size` bytes of a CSV or JSON Lines file. `last_header` serves if it has none."""
 
     def __init__(
-        self, file: BinaryIO, size: int, options: FormatOptions, *, forgiving: bool
+        self,
+        file: BinaryIO,
+        size: int,
+        options: FormatOptions,
+        *,
+        forgiving: bool,
+        last_header: Sequence[str] = (),
     ) -> None:
         self._source = source = str(file.name)
         self._forgiving = forgiving
@@ -38,10 +45,12 @@ class DataFile:
         )
         if not is_json and "".join(head).lstrip().startswith(("{\n", "[\n", "{\r", "[\r")):
             raise UserError(f"{source} is indented JSON. Save it with one record on each line.")
+        columns = options.columns or list(last_header if lacks_header(head, last_header) else ())
         self._text, sampler = (
-            JsonLines(each) if is_json else CsvText(head, options.columns, source, each)
+            JsonLines(each) if is_json else CsvText(head, columns, source, each)
             for each in (forgiving, True)
         )
+        self.header = self._text.names
         lines = head[self._text.lines_of_header :]
         if len(head) == SAMPLE_LINES:
             for stop in np.linspace(0, size, _SAMPLES_FURTHER_ON + 1)[1:].astype(int).tolist():

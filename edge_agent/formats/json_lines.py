@@ -14,6 +14,7 @@ class JsonLines:
 
     def __init__(self, forgiving: bool) -> None:
         self._forgiving = forgiving
+        self.names: list[str] = []
 
     def __repr__(self) -> str:
         return "JsonLines()"

@@ -2,6 +2,7 @@
 
 import csv
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -79,6 +80,15 @@ def named_layout(lines: list[str], names: list[str]) -> Layout:
     return Layout(
         delimiter, 0, names, [row for row in split[delimiter] if any(map(is_number, row))]
     )
+
+
+def lacks_header(lines: list[str], names: Sequence[str]) -> bool:
+    """Whether `lines` start right away with rows of numbers that `names` would fit."""
+    first = [line for line in lines if line.strip()][:3]
+    if not (names and first):
+        return False
+    rows = named_layout(first, list(names)).sample
+    return len(first) == sum(len(row) >= len(names) >= filled_width(row) for row in rows)
 
 
 def _split_by(delimiter: str, lines: list[str]) -> Layout | None:

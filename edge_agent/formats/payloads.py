@@ -26,10 +26,10 @@ Fields = dict[str, Any]  # of numbers, text, booleans and None
 _ESCAPED = r"(?:\\.|[^\\ ,=])+"
 _LINE_PROTOCOL = re.compile(rf"({_ESCAPED}(?:,{_ESCAPED}={_ESCAPED})*) (\S+=.+?)(?: (\d+))?")
 _PAIR = re.compile(
-    r'(?<![\w./%-])([^\W\d](?:\\.|[\w./%-]){0,99}) ?[=:] ?("[^"]*"|(?:\\.|[^\s,;"])+)'
+    r"(?<![\w./%-])([^\W\d](?:\\.|[\w./%-]){0,99}) ?[=:] ?"
+    r'("[^"]*"|-?\d+,\d+(?![\w=,])|(?:\\.|[^\s,;"])+)'
 )
 _TYPED_NUMBER = re.compile(r"(-?\d+)[iu]")
-_WITH_UNIT = re.compile(r"([+-]?\d+(?:\.\d+)?) ?[^\W\d_°%]{0,3}[°%']?[A-Za-z]{0,3}")
 _JSON = json.JSONDecoder(parse_int=float)
 _NESTING = frozenset([dict, list])
 _STYLE = NumberStyle(frozenset("."))
@@ -83,7 +83,7 @@ def _as_cell(value: object) -> str:
 
 
 def _read_line(line: str, name: str, columns: Sequence[str]) -> Fields:
-    if columns:
+    if columns and "=" not in line:
         if len(cells := cells_of(line)) != len(columns):
             raise ValueError(f"it has {len(cells)} values for {len(columns)} columns")
         return dict(zip(columns, cells, strict=True))
@@ -105,8 +105,8 @@ def _pairs(text: str) -> Fields:
 
 
 def _unwrapped(value: str) -> str:
-    """Without its quotes, its unit, or the i that marks an integer in InfluxDB's line protocol."""
-    number = _TYPED_NUMBER.fullmatch(value) or _WITH_UNIT.fullmatch(value)
+    """Without its quotes, or the i that marks an integer in InfluxDB's line protocol."""
+    number = _TYPED_NUMBER.fullmatch(value)
     return number[1] if number else value.strip('"')
 
 
@@ -158,7 +158,8 @@ def _is_senml(first: Fields) -> bool:
 
 def _senml(pack: list[Fields], name: str, now: float) -> list[Fields]:
     """A base field holds for the records after it too. Those of one time make one record."""
-    base: Fields = {"bn": "", "bt": 0, "bv": 0}
+    base: Fields = {"bn": "", "bt": 0, "bv": 0, "bu": None}
+    units: Fields = {}
     records: dict[tuple[str, float], Fields] = {}
     try:
         for entry in pack:
@@ -169,7 +170,10 @@ def _senml(pack: list[Fields], name: str, now: float) -> list[Fields]:
             if (value := entry.get("s") if value is None else value) is not None:
                 device, sensor = (base["bn"], entry["n"]) if entry.get("n") else ("", base["bn"])
                 record = records.setdefault((device, time), {SERIES: device, TIMESTAMP: time})
-                record.update(_flattened({str(sensor or name): value}))
+                sensor, unit = str(sensor or name), entry.get("u", base["bu"])
+                if units.setdefault(sensor, unit) != unit:  # one device's several quantities
+                    sensor = f"{sensor}.{unit}"
+                record.update(_flattened({sensor: value}))
     except (TypeError, AttributeError):
         raise ValueError("it is not valid SenML") from None
     return list(records.values())

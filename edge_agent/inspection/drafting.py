@@ -52,10 +52,17 @@ def draft_task(samples: Sequence[Readings], label: str, model: str | None = None
         "missing": sorted({number for source in first.sources for number in source.missing}),
     }
     task = Task.check(values, source=first.name)
-    if not Casting(first, task.columns, labelled=True).scenes:
+    if not Casting(first, task.columns, labelled=True).scenes or _come_apart(first, features):
         rows = proposed_rows(first.feeds, features, label)
         task = Task.check(values | {"rows": rows}, source=first.name)
     return Draft(task, left_out)
+
+
+def _come_apart(sample: Readings, features: list[str]) -> bool:
+    """Whether messages often carry only some of the features."""
+    live = [feed for feed in sample.feeds if feed.source.is_live]
+    counts = [each.count for name, each in summarise(live).items() if name in features]
+    return bool(counts) and min(counts) < 0.8 * sum(len(feed.stream) for feed in live)
 
 
 def _features(samples: Sequence[Readings], label: str) -> tuple[list[str], dict[str, str]]:

@@ -12,7 +12,7 @@ from edge_agent.rows.grid import GridRows
 from edge_agent.rows.maker import RowMaker
 from edge_agent.rows.making import makers_of
 from edge_agent.rows.permit import EVERYTHING
-from edge_agent.rows.scenes import Casting
+from edge_agent.rows.scenes import Casting, Scene
 from fedmq_core.learning.rows import NO_CLASS, Schema
 from fedmq_core.settings import nearest
 
@@ -41,7 +41,10 @@ class Fit:
         if any(room.labelled for room in rooms):
             return None
         if any(room.complete for room in rooms):
-            return "no row has a label. Check the task's classes, and where its label comes from."
+            return (
+                "no row has a label, so they serve predictions but not training. "
+                "Check the task's classes, and where its label comes from."
+            )
         if any(room.rows for room in rooms):
             return "no row has every sensor. Raise max_age under [rows], or shorten its window."
         unfit = (room.problem for room in rooms if room.problem)
@@ -53,8 +56,15 @@ def fit_of(readings: Readings, schema: Schema) -> Fit:
     rooms: dict[str, RoomFit] = defaultdict(RoomFit)
     for maker in makers_of(casting.scenes, schema):
         _count(maker, rooms[maker.scene.lead.room])
-        _note_namesakes(maker, readings, rooms[maker.scene.lead.room])
+    for room, scene in {scene.lead.room: scene for scene in casting.scenes}.items():
+        _note_namesakes(scene, readings, rooms[room])
     rooms |= {room: RoomFit(problem=str(unfit)) for room, unfit in casting.unfit.items()}
+    unlabelled = Casting(readings, schema, labelled=False).scenes
+    for maker in makers_of([it for it in unlabelled if it.lead.room in casting.unfit], schema):
+        room_fit = rooms[maker.scene.lead.room]
+        for numbers in maker.numbers(EVERYTHING):
+            room_fit.rows += len(numbers)
+            room_fit.complete += int(maker.complete(maker.features(numbers, EVERYTHING)).sum())
     wanted = list(dict.fromkeys([*schema.sensors, schema.label_sensor]))
     found = {name for feed in readings.feeds for name in match_names(feed.names, wanted)}
     found |= {schema.label_sensor for scene in casting.scenes if scene.marks}
@@ -81,12 +91,13 @@ def _count(maker: RowMaker, fit: RoomFit) -> None:
                 fit.stale[name] = fit.stale.get(name, 0) + int(is_stale.sum())
 
 
-def _note_namesakes(maker: RowMaker, readings: Readings, fit: RoomFit) -> None:
-    scene = maker.scene
-    neighbours = [it for it in readings.feeds if it.room == scene.lead.room and it.source.is_live]
-    for name, supplies in scene.supplies.items() if scene.lenders else ():
-        if supplies and sum(bool(match_names(feed.names, [name])) for feed in neighbours) > 1:
-            fit.taken_from[name] = str(supplies[0].feed)
+def _note_namesakes(scene: Scene, readings: Readings, fit: RoomFit) -> None:
+    for name, supplies in scene.supplies.items():
+        if supplies and supplies[0].feed is not scene.lead:
+            used = [supply.feed for supply in supplies]
+            others = (it for it in readings.feeds if it.room == used[0].room and it not in used)
+            if any(match_names(feed.names, [name]) for feed in others):
+                fit.taken_from[name] = str(used[0])
 
 
 def _unknown_labels(readings: Readings, schema: Schema) -> dict[str, int]:

@@ -115,11 +115,11 @@ def _print_fit(fit: Fit) -> None:
         [
             [name, it.rows, it.complete, it.labelled, _counted(it.classes), _counted(it.stale)]
             for name, it in rooms.items()
-            if not it.problem
+            if it.rows or not it.problem
         ],
     )
     for room in rooms.values():
-        if room.problem and not fit.problem:
+        if room.problem and len(rooms) > 1:
             print(printable(room.problem))
         for name, feed in room.taken_from.items():
             print(f"Several sensors give {name!r}; {printable(feed)} is used. Rename the others.")

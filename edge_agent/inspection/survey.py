@@ -45,7 +45,7 @@ def survey(state: StateDirectory, listen: float | None) -> Survey:
     with closing(Sensing(wanted, store, state.path, bell)) as sensing:
         if any(source.is_live for source in wanted):
             _listen(sensing, settings, bell, listen or LISTEN_SECONDS)
-        sensing.poll(now=True)
+        sensing.review()
     return Survey(Readings(store, settings.sources, state.labels()), sensing.followers)
 
 
@@ -56,6 +56,8 @@ def _copy_what_was_heard(
         return []
     stored = state.readings(settings)
     stored.store.freeze()
+    for warning in stored.orphans:
+        log.warning("%s", warning)
     feeds = [feed for feed in stored.feeds if feed.source.is_live]
     with copy.changing():
         for stream in (feed.stream for feed in feeds):

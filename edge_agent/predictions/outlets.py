@@ -1,9 +1,11 @@
 """Where predictions go: a topic on the local broker, a file or standard output."""
 
+import json
 import logging
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Protocol
 from urllib.parse import quote
@@ -11,7 +13,7 @@ from urllib.parse import quote
 from edge_agent.predictions.home_assistant import OFFLINE, ONLINE, HomeAssistant
 from edge_agent.predictions.watch import Prediction
 from fedmq_core.files import PRIVATE
-from fedmq_core.link import Link
+from fedmq_core.link import Change, Link
 from fedmq_core.protocol.topics import Packet
 
 log = logging.getLogger(__name__)
@@ -58,11 +60,24 @@ class Publisher:
     def will(root: str) -> Packet:
         return Packet(root, OFFLINE.encode(), retain=True)
 
-    def connected(self) -> None:
-        """The broker may have lost what it retained, or missed what came meanwhile."""
-        latest, self._latest = self._latest, {}
-        self.send(list(latest.values()))
-        self._link.send([Packet(self._root, ONLINE.encode(), retain=True)])
+    def owns(self, packet: Packet) -> bool:
+        return f"{packet.topic}/".startswith(f"{self._root}/")
+
+    def hear(self, event: Packet | Change) -> None:
+        if event is Change.CONNECTED:  # the broker may have lost or missed some
+            latest, self._latest = self._latest, {}
+            self.send(list(latest.values()))
+            self._link.send([Packet(self._root, ONLINE.encode(), retain=True)])
+        elif isinstance(event, Packet) and event.retain and self.owns(event):
+            self._withdraw(event)
+
+    def _withdraw(self, left_over: Packet) -> None:
+        """An earlier run's prediction, perhaps for a room that is gone, must not pass for news."""
+        with suppress(ValueError, TypeError, KeyError, RecursionError):
+            document = json.loads(left_over.payload)
+            if document["available"] and document["model"] and left_over.topic not in self._latest:
+                document |= {"available": False, "prediction": None, "probabilities": None}
+                self._link.send([left_over._replace(payload=json.dumps(document).encode())])
 
     def send(self, predictions: Sequence[Prediction]) -> None:
         for prediction in predictions:

@@ -11,6 +11,7 @@ from edge_agent.formats.names import Unfit
 from edge_agent.readings.stream import Block
 from edge_agent.rows.making import maker_of
 from edge_agent.rows.permit import EVERYTHING
+from edge_agent.rows.records import RecordRows
 from edge_agent.rows.scenes import Scene
 from fedmq_core.durations import MICROSECONDS, microseconds
 from fedmq_core.learning.rows import Schema
@@ -41,7 +42,7 @@ class Trail(ABC):
         self.schema = schema
         self._patience = stale_after or self._usual_patience()
         self._last: Block | None = None
-        self._heard_at = -math.inf
+        self._heard_at = self._completed_at = -math.inf
         self._done = 0  # the number of the last row that has been dealt with
 
     def begin(self, now: Moment, *, is_newcomer: bool) -> None:
@@ -58,6 +59,11 @@ class Trail(ABC):
             first = self._settled(stream.blocks()[0]).start
             self._done = (first if is_newcomer else max(self._due(stream.last, now), first)) - 1
 
+    @property
+    def has_moved(self) -> bool:
+        now, before = self.scene.lead.stream.last, self._last
+        return not (now and before) or (now.stop, now.latest) != (before.stop, before.latest)
+
     def is_silent(self, now: Moment) -> bool:
         return now.steady - self._heard_at > self._patience
 
@@ -66,7 +72,7 @@ class Trail(ABC):
         assert last
         assert self._last
         settled = self._settled(last)
-        if (last.stop, last.latest) != (self._last.stop, self._last.latest):
+        if self.has_moved:
             self._heard_at = now.steady
             if settled.stop < self._settled(self._last).stop:  # a clock went back, or a file shrank
                 self._done = settled.start - 1
@@ -81,7 +87,7 @@ class Trail(ABC):
                 features = maker.features(numbers, EVERYTHING)
             except Unfit:  # a window holds more readings than fit in memory
                 features = np.full((len(numbers), len(self.schema.features)), np.nan)
-            complete = maker.complete(features)
+            complete = np.logical_not(np.isnan(features).any(axis=1))
             # A row that is ahead of the readings may yet be completed by late ones.
             is_final = complete | (numbers < settled.stop)
             self._done = int(numbers[is_final].max(initial=self._done))
@@ -89,6 +95,10 @@ class Trail(ABC):
             if self.scene.lead.stream.timing != "calendar":
                 times = np.full(len(numbers), microseconds(now.calendar))
             told = is_final | self.scene.lead.source.is_live  # a logger may just be late
+            if complete.any():
+                self._completed_at = now.steady
+            if isinstance(maker, RecordRows) and now.steady - self._completed_at <= self._patience:
+                told &= maker.are_reported(numbers)  # a message may be about something else
             yield NewRows(times[told], features[told], complete[told])
 
     def _oldest(self) -> int:
@@ -133,17 +143,18 @@ class TimeTrail(Trail):
     def __init__(self, scene: Scene, schema: Schema, stale_after: float | None) -> None:
         assert schema.recipe
         self._every = microseconds(schema.recipe.every)
-        self._longest_age = max(each.max_age for each in schema.recipe.inputs)
+        led = (it for it in schema.recipe.inputs if scene.supplies[it.name][0].feed is scene.lead)
+        self._hold = min(each.max_age for each in led)
         super().__init__(scene, schema, stale_after)
 
     def _usual_patience(self) -> float:
-        return self._longest_age + self._every / MICROSECONDS + FLUSH_SECONDS
+        return self._hold + self._every / MICROSECONDS + FLUSH_SECONDS
 
     def _settled(self, block: Block) -> range:
         return range(block.earliest // self._every, (block.latest - 1) // self._every + 1)
 
     def _due(self, last: Block, now: Moment) -> int:
-        most = self._longest_age * self.scene.lead.source.is_live + self._every / MICROSECONDS
+        most = self._hold * self.scene.lead.source.is_live + self._every / MICROSECONDS
         ahead = min(now.steady - self._heard_at - GRACE_SECONDS, most)
         return (last.latest + max(microseconds(ahead), -1)) // self._every
 

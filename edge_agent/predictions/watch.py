@@ -4,18 +4,21 @@ import json
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from edge_agent.formats.dates import shown
-from edge_agent.predictions.trails import Moment, NewRows, Trail, trail_of
-from edge_agent.readings.stream import Identity
+from edge_agent.predictions.rooms import Room
+from edge_agent.predictions.trails import Moment, NewRows, trail_of
 from edge_agent.rows.feeds import Readings
 from edge_agent.rows.scenes import Casting
+from edge_agent.rows.succession import in_succession
 from fedmq_core.durations import microseconds
 from fedmq_core.protocol.live_models import LiveModel
 
 log = logging.getLogger(__name__)
+
+REVIEW_SECONDS = 30  # as one sensor may have taken over from another
 
 
 class Prediction(NamedTuple):
@@ -40,35 +43,40 @@ class Prediction(NamedTuple):
 
 
 class Watch:
-    def __init__(self, model: LiveModel, readings: Readings, stale_after: float | None) -> None:
+    """`rooms` are those that an earlier model served. Each is told if this one cannot."""
+
+    def __init__(
+        self,
+        model: LiveModel,
+        readings: Readings,
+        stale_after: float | None,
+        rooms: Iterable[str] = (),
+    ) -> None:
         self.model = model
+        self.rooms = defaultdict(Room, {name: Room() for name in rooms})
         self._readings = readings
         self._stale_after = stale_after
         self._layout_version: int | None = None
+        self._reviewed_at = -math.inf
         self._newest_stream = math.inf  # at the last casting
-        self._trails: dict[str, dict[Identity, Trail]] = {}  # by room
-        self._is_available: dict[str, bool] = {}
         self._complaints: set[str] = set()
 
     def predictions(self, now: Moment) -> Iterator[Prediction]:
         """Those that are new. That a room has none is said once, until it has one again."""
-        if self._layout_version != self._readings.store.layout_version:
+        if now.steady - self._reviewed_at >= REVIEW_SECONDS:
+            self._reviewed_at = now.steady
+            self._complain(self._cast(now))
+        elif self._layout_version != self._readings.store.layout_version:
             self._cast(now)
-        for room, trails in self._trails.items():
-            for prediction in self._of_room(room, list(trails.values()), now):
+        for name, room in self.rooms.items():
+            found = [each for rows in room.new_rows(now) for each in self._decided(name, rows)]
+            if not found and (room.is_available is None or room.is_silent(now)):
+                found = [Prediction(self.model, name, microseconds(now.calendar))]
+            for prediction in found:
                 is_available = prediction.outcome is not None
-                if is_available or self._is_available.get(room, True):
+                if is_available or room.is_available is not False:
                     yield prediction
-                self._is_available[room] = is_available
-
-    def _of_room(self, room: str, trails: list[Trail], now: Moment) -> Iterator[Prediction]:
-        for trail in trails:
-            for rows in trail.advance(now):
-                for prediction in self._decided(room, rows):
-                    if prediction.outcome is not None or trail is trails[-1]:
-                        yield prediction
-        if all(trail.is_silent(now) for trail in trails) or room not in self._is_available:
-            yield Prediction(self.model, room, microseconds(now.calendar))
+                room.is_available = is_available
 
     def _decided(self, room: str, rows: NewRows) -> Iterator[Prediction]:
         model, classes = self.model, self.model.columns.classes
@@ -83,21 +91,34 @@ class Watch:
             else:
                 yield Prediction(model, room, time, outcome)
 
-    def _cast(self, now: Moment) -> None:
+    def _cast(self, now: Moment) -> Casting:
         schema = self.model.columns
         casting = Casting(self._readings, schema, labelled=False)
-        trails: dict[str, dict[Identity, Trail]] = defaultdict(
-            dict, {it: {} for it in self._trails}
-        )
+        before = {
+            lead: trail for room in self.rooms.values() for lead, trail in room.trails.items()
+        }
+        for room in self.rooms.values():
+            room.trails = {}
         for scene in sorted(casting.scenes, key=lambda scene: scene.lead.stream.id):
-            room, identity = scene.lead.room, scene.lead.stream.identity
-            if not (trail := self._trails.get(room, {}).get(identity)):
+            stream = scene.lead.stream
+            if not (trail := before.get(stream.identity)):
                 trail = trail_of(scene, schema, self._stale_after)
-                trail.begin(now, is_newcomer=scene.lead.stream.id > self._newest_stream)
-            trail.scene, trails[room][identity] = scene, trail
-        complaints = set(map(str, casting.unfit.values()))
-        for complaint in sorted(complaints - self._complaints)[:5]:
-            log.warning("no predictions of %r: %s", self.model.task, complaint)
-        self._trails, self._complaints = dict(trails), complaints
+                trail.begin(now, is_newcomer=stream.id > self._newest_stream)
+            trail.scene, self.rooms[scene.lead.room].trails[stream.identity] = scene, trail
         self._newest_stream = max((feed.stream.id for feed in self._readings.feeds), default=0)
         self._layout_version = self._readings.store.layout_version
+        return casting
+
+    def _complain(self, casting: Casting) -> None:
+        complaints = {f"no predictions: {unfit}" for unfit in casting.unfit.values()}
+        for room in self.rooms.values():
+            leads = [trail.scene.lead for trail in room.trails.values()]
+            leads = [lead for lead in leads if lead.stream.timing == "calendar"]
+            if rivals := set(leads) - set(in_succession(leads)):
+                complaints.add(
+                    f"only one of the feeds in the room of {min(map(str, rivals))} is predicted "
+                    "for. Tell them apart with {room}."
+                )
+        for complaint in sorted(complaints - self._complaints)[:5]:
+            log.warning("%r: %s", self.model.task, complaint)
+        self._complaints = complaints

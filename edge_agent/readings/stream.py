@@ -53,6 +53,12 @@ class Stream:
     def __len__(self) -> int:
         return len(self.positions)
 
+    @property
+    def period(self) -> range:
+        """Between the times of its first and last blocks."""
+        ends = [block for block in (self._end("ASC"), self.last) if block]
+        return range(min(it.earliest for it in ends), max(it.latest for it in ends) + 1)
+
     def blocks(self, positions: range = ALL) -> list[Block]:
         return self._select("stop > ? AND start < ?", positions.start, positions.stop)
 

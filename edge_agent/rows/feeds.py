@@ -55,6 +55,17 @@ class Readings:
     def names(self) -> list[str]:
         return list(dict.fromkeys(name for feed in self.feeds for name in feed.names))
 
+    @property
+    def orphans(self) -> list[str]:
+        """A warning for each of the first few places whose readings no source claims."""
+        claimed = {feed.stream.identity.origin for feed in self.feeds}
+        origins = sorted({identity.origin for identity in self.store.streams} - claimed)
+        return [
+            f"stored readings of {origin!r} belong to no source, and are not used. "
+            "To use them, name it again, or give the command or table that as its known_as."
+            for origin in origins[:3]
+        ]
+
     def current(self) -> "Readings":
         """For an agent whose readings no source adds to."""
         return self

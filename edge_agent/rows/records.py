@@ -38,6 +38,16 @@ class RecordRows(RowMaker):
         """A missing value counts as the feature's centre, so any one is enough."""
         return np.logical_not(np.isnan(features).all(axis=1))
 
+    def are_reported(self, numbers: Integers) -> Flags:
+        """Which rows have something in each feature's cell, if only that it is missing."""
+        blocks = _blocks_holding(self.stream, numbers)
+        columns = [
+            self._read(name, blocks, lambda it: it.filled.astype(np.float64))
+            for name in self.schema.features
+        ]
+        are_filled: Flags = np.all(columns, axis=0)[numbers - blocks[0].start]
+        return are_filled
+
     def _label_values(self, numbers: Integers, permit: Permit) -> Floats:
         if not self.scene.supplies[self.schema.label]:
             return np.full(len(numbers), np.nan)

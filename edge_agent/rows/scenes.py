@@ -3,12 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 from edge_agent.formats.names import Unfit, lacking, match_names
 from edge_agent.readings.labels import Mark
 from edge_agent.rows.feeds import Feed, Readings
+from edge_agent.rows.succession import in_succession
 from fedmq_core.learning.rows import Schema
+
+Clock = tuple[str, str]  # feeds with the same one can be joined
 
 
 class Supply(NamedTuple):
@@ -46,6 +50,7 @@ class Casting:
         self._rooms: dict[str, list[Feed]] = defaultdict(list)
         for feed in readings.feeds:
             self._rooms[feed.room].append(feed)
+        self._lenders = cache(self._lent)
         self.scenes: list[Scene] = []
         self.unfit: dict[str, Unfit] = {}
         for room in self._rooms:
@@ -75,28 +80,29 @@ class Casting:
         marks = [mark for mark in self._marks if is_dated and mark.room in (None, lead.room)]
         supplies = {}
         for name in self._wanted:
-            feeds = [lead] if name in self._names[lead] else self._lent(name, lead)
+            feeds = (
+                [lead]
+                if name in self._names[lead]
+                else self._lenders(name, lead.room, _clock_of(lead))
+            )
             if not (feeds or (name not in self._schema.sensors and marks)):
                 return None
             supplies[name] = [Supply(feed, self._names[feed][name]) for feed in feeds]
         return Scene(lead, supplies, marks)
 
-    def _lent(self, name: str, lead: Feed) -> list[Feed]:
-        for room in dict.fromkeys([lead.room, ""]) if self._joins else ():
-            in_step = (feed for feed in self._rooms.get(room, ()) if _share_a_clock(feed, lead))
+    def _lent(self, name: str, room: str, clock: Clock) -> list[Feed]:
+        for place in dict.fromkeys([room, ""]) if self._joins else ():
+            in_step = (feed for feed in self._rooms.get(place, ()) if _clock_of(feed) == clock)
             if feeds := self._suppliers(name, in_step):
                 return feeds
         return []
 
     def _suppliers(self, name: str, feeds: Iterable[Feed]) -> list[Feed]:
-        """Two sensors of one name are never mixed, but one sensor may have many files."""
-        having = [feed for feed in feeds if name in self._names[feed]]
-        sensors = defaultdict(list)
-        for feed in having:
-            origin, part, _ = feed.stream.identity
-            if feed.source is having[0].source:
-                sensors[part, feed.source.file or origin].append(feed)
-        return max(sensors.values(), key=_records, default=[])
+        by_clock = defaultdict(list)
+        for feed in feeds:
+            if name in self._names[feed]:
+                by_clock[_clock_of(feed)].append(feed)
+        return [feed for having in by_clock.values() for feed in in_succession(having)]
 
     def _is_usable(self, feed: Feed) -> bool:
         return not self._joins or feed.stream.timing != "none"
@@ -129,7 +135,6 @@ def _records(feeds: list[Feed]) -> int:
     return sum(len(feed.stream) for feed in feeds)
 
 
-def _share_a_clock(one: Feed, other: Feed) -> bool:
-    first, second = one.stream.identity, other.stream.identity
-    is_one_file = first.origin == second.origin and first.timing == "own"
-    return first.timing == second.timing and (first.timing == "calendar" or is_one_file)
+def _clock_of(feed: Feed) -> Clock:
+    origin, _, timing = feed.stream.identity
+    return timing, "" if timing == "calendar" else origin

@@ -24,6 +24,7 @@ class Bookmark(Record):
     checksum: int  # of the bytes up to the offset
     end_checksum: int  # of the last of them
     reading: str  # see `DataFile.reading`
+    header: list[str]  # for the next file at its path, as a logger may not write one again
     timing: Timing
     taken: list[Taken]  # to take back if more lines change how the file is read
 

@@ -28,10 +28,10 @@ from edge_agent.sources.file_bookmarks import (
 )
 from edge_agent.sources.intake import Follower
 from edge_agent.sources.patterns import FilePattern
+from edge_agent.sources.rotation import NOT_TEXT, rotated_from
 from edge_agent.sources.settings import Source
 from fedmq_core.errors import UserError
 
-_NOT_TEXT = (".gz", ".bz2", ".xz", ".zst", ".zip", ".swp", ".tmp", "~")
 _SAVING_SECONDS = 5
 _SPARE_BOOKMARKS = 50  # of files that are gone, and may be back
 _MOST_PARTS_TAKEN_BACK = 4000
@@ -46,6 +46,7 @@ class Files(Follower):
         self._key = source.key
         self._pattern = FilePattern(source.name)
         self._replaced_at: dict[str, float] = {}
+        self._rotated: dict[str, str] = {}  # where each log went last
         self._seen: dict[str, list[int]]
         self._loaded_at: int
         self._load()
@@ -53,8 +54,10 @@ class Files(Follower):
     def poll(self) -> None:
         if self._loaded_at != self._store.rollbacks:
             self._load()
-        states = self._states()
-        self._report("", None if states else f"{self.source.name} is not there, or not visible")
+        self._follow_rotated()
+        states, name = self._states(), self.source.name
+        absent = f'{name} is not there, or not visible. For a folder, name its files: "logs/*.csv"'
+        self._report("", None if states else absent)
         for path in sorted(states, key=lambda path: states[path][2]):  # the oldest first
             if self._seen.get(path) != states[path] and self._is_ours(path):
                 try:
@@ -86,7 +89,7 @@ class Files(Follower):
         paths = [self.source.name]
         if self._pattern.has_wildcards and not os.access(self.source.name, os.F_OK):
             found = glob.iglob(self._pattern.glob, recursive=True)  # noqa: PTH207 (it is absolute)
-            paths = [path for path in found if path.isprintable() and not path.endswith(_NOT_TEXT)]
+            paths = [path for path in found if path.isprintable() and not path.endswith(NOT_TEXT)]
         states = {}
         for path in paths:
             with suppress(OSError):
@@ -120,16 +123,24 @@ class Files(Follower):
 
     def _finish_rotated(self, path: str, bookmark: Bookmark) -> None:
         """A log's last lines may have gone with it to its new name, before they were read."""
-        name = Path(path)
-        for sibling in name.parent.glob(f"{glob.escape(name.stem)}*"):
-            if sibling != name and sibling.is_file() and os.access(sibling, os.R_OK):
-                with sibling.open("rb") as file:
-                    state = state_of(os.fstat(file.fileno()))
-                    if furthest_that_fits(file, state[1], {path: bookmark}):
-                        self._read(file, state, str(sibling), path)
-                        return
+        for number, sibling in enumerate(rotated_from(Path(path), bookmark)):
+            with sibling.open("rb") as file:
+                state = state_of(os.fstat(file.fileno()))
+                self._read(file, state, str(sibling), None if number else path, origin=path)
+            self._rotated[path] = str(sibling)
 
-    def _read(self, file: BinaryIO, state: list[int], path: str, place: str | None) -> None:
+    def _follow_rotated(self) -> None:
+        """A logger may go on writing to its file for a while after that has been renamed."""
+        for path in self._rotated.values():
+            with suppress(OSError), Path(path).open("rb") as file:
+                state, bookmark = state_of(os.fstat(file.fileno())), self._bookmarks.get(path)
+                if bookmark and has_only_grown(file, state, bookmark):
+                    with suppress(UserError), self._store.changing():
+                        self._read(file, state, path, path)
+
+    def _read(
+        self, file: BinaryIO, state: list[int], path: str, place: str | None, origin: str = ""
+    ) -> None:
         """Reads on from the bookmark at `place`, or else from the start."""
         earlier = self._bookmarks.get(place or "")
         # A last line without its end is half written, unless the file is not seen to grow.
@@ -139,8 +150,10 @@ class Files(Follower):
         was_cut = earlier and splits_a_line(file, earlier.offset)
         if was_cut:
             stop = end_of_last_line(file, state[1])
-        reader = self._readers.pop(path, None) or DataFile(file, stop, self.source, forgiving=True)
-        origin, taken = earlier.origin if earlier else path, Counter[Part]()
+        origin, taken = earlier.origin if earlier else origin or path, Counter[Part]()
+        reader = self._readers.pop(path, None) or DataFile(
+            file, stop, self.source, forgiving=True, last_header=self._last_header(origin, earlier)
+        )
         if earlier and (was_cut or earlier.reading != reader.reading) and earlier.taken:
             self._take_back(earlier)
             earlier = None
@@ -169,10 +182,16 @@ class Files(Follower):
                 checksum=checksum(file, start, stop, earlier.checksum if earlier else 0),
                 end_checksum=end_checksum(file, stop),
                 reading=reader.reading,
+                header=reader.header,
                 timing=timing,
                 taken=[Taken(**part._asdict(), records=count) for part, count in counts],
             )
             self._set_bookmark(path, bookmark)
+
+    def _last_header(self, origin: str, earlier: Bookmark | None) -> list[str]:
+        theirs = (each for each in reversed(self._bookmarks.values()) if each.origin == origin)
+        last = earlier or next(theirs, None)
+        return last.header if last else []
 
     def _take_back(self, bookmark: Bookmark) -> None:
         for each in bookmark.taken:

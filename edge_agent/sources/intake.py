@@ -35,6 +35,10 @@ class Follower(ABC):
     def poll(self) -> None:
         """Takes in what is new, without waiting for more."""
 
+    def review(self) -> None:
+        """Before a job: also looks for changes to what was taken in, if `poll` would miss them."""
+        self.poll()
+
     def log_omissions(self) -> None:
         if time.monotonic() - self._logged_at < LOG_PAUSE_SECONDS:
             return

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_agent.formats.clock import is_clock_name
+from edge_agent.formats.clock import is_clock_name, is_stopwatch_name
 from edge_agent.formats.dates import LAST_EPOCH, epoch_unit, read_date, read_instant
 from edge_agent.formats.payloads import MAX_WORD_CHARACTERS, Fields, read_payload, sheet_of
 from edge_agent.formats.shape import SERIES
@@ -22,6 +22,7 @@ from fedmq_core.durations import microseconds
 from fedmq_core.errors import UserError
 
 CLOCK_JUMP_SECONDS = 2.0
+UNSET_BEFORE = 1e9  # 2001: a clock that has not been set starts in 1970 or 2000
 
 
 class Message(NamedTuple):
@@ -85,7 +86,8 @@ class MessageFollower(Follower):
     def _time(self, record: Fields) -> float:
         """Takes the record's own time out of it. Unless named, that must be beyond doubt."""
         stated, seconds = self.source.time_column, math.nan
-        for name in [stated] if stated else list(filter(is_clock_name, record)):
+        clocks = [name for name in record if is_clock_name(name) and not is_stopwatch_name(name)]
+        for name in [stated] if stated else clocks:
             value = record.pop(name, None)
             try:
                 if isinstance(value, float) or str(value).replace(".", "", 1).isdecimal():
@@ -97,7 +99,9 @@ class MessageFollower(Follower):
                     found = found if stated or has_zone else math.nan
             except (ValueError, OverflowError):
                 continue
-            seconds = found if math.isnan(seconds) and 0 < found < LAST_EPOCH else seconds
+            seconds = (
+                found if math.isnan(seconds) and UNSET_BEFORE < found < LAST_EPOCH else seconds
+            )
         return seconds
 
 

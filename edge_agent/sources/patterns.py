@@ -40,6 +40,8 @@ class TopicPattern:
 class FilePattern:
     def __init__(self, text: str) -> None:
         """Raises ValueError."""
+        if re.search(r"\{(?!room\})(?i:rooms?|sensor)\}", text):
+            raise ValueError("in a path, only {room} stands for a part of the name")
         self.has_wildcards = bool(re.search(r"[*?]|\{room\}", text))
         self.glob = text.replace("[", "[[]").replace("{room}", "*")
         self._regex = _compiled(text, {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"})

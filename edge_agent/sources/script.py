@@ -29,27 +29,33 @@ class Script(MessageFollower):
         super().__init__(source, store)
         self._folder = folder
         self._lines: Inbox[str] = Inbox(bell)
+        self._words_above: list[str] = []
         self._process: subprocess.Popen[str] | None = None
         self._due = self._heard_at = time.monotonic()
 
     def poll(self) -> None:
         self._keep_running()
-        messages = []
-        for line, arrived in self._lines.take():
-            if self._is_header(line):
-                self._columns = cells_of(line)
-            else:
-                messages.append(Message(self.source.name, "value", line, arrived))
+        messages = [
+            Message(self.source.name, "value", line, arrived)
+            for line, arrived in self._lines.take()
+            if not self._takes_as_header(line)
+        ]
         if messages:
             with self._store.changing():
                 self._take_messages(messages)
 
-    def _is_header(self, line: str) -> bool:
-        if line.startswith(("{", "[")) or set(line).isdisjoint(DELIMITERS) or set(line) & set("=:"):
+    def _takes_as_header(self, line: str) -> bool:
+        """A line of words is the header only if the next has as many values."""
+        above, self._words_above = self._words_above, []
+        if line.startswith(("{", "[")) or set(line).isdisjoint(DELIMITERS) or "=" in line:
             return False
         cells = cells_of(line)
-        is_new = not self._columns and not any(map(is_reading, cells))
-        return is_new or cells == self._columns
+        if not any(map(is_reading, cells)) and ":" not in line:
+            self._words_above = cells
+            return True
+        if len(above) == len(cells) and not self._columns:
+            self._columns = above
+        return False
 
     def _keep_running(self) -> None:
         now, name = time.monotonic(), self.source.name

@@ -36,14 +36,17 @@ class Sensing:
         self.filters = list(dict.fromkeys(each.pattern.filter for each in self._topics))
         self._polled_at = -math.inf
 
-    def poll(self, *, now: bool = False) -> None:
-        """Files and tables are looked at only every so often, unless `now`."""
+    def poll(self) -> None:
         for script in self._scripts:
             script.poll()
-        if now or time.monotonic() - self._polled_at >= POLL_SECONDS:
+        if time.monotonic() - self._polled_at >= POLL_SECONDS:
             for follower in self._stored:
                 follower.poll()
             self._polled_at = time.monotonic()
+
+    def review(self) -> None:
+        for follower in self.followers:
+            follower.review()
 
     def hear(self, arrivals: Iterable[tuple[Packet, float]]) -> None:
         """A message goes to the first source that names its topic."""

@@ -20,7 +20,11 @@ Word = Annotated[str, Field(pattern=r"^[^\x00]+$")]
 
 
 def _as_words(command: object) -> object:
-    return shlex.split(command) if isinstance(command, str) else command
+    if not isinstance(command, str):
+        return command
+    if operators := set(shlex.split(command, posix=False)) & {"|", ">", ">>", "<", "&&", "||", ";"}:
+        raise ValueError(f"{min(operators)} needs a shell. Write: sh -c 'YOUR COMMAND'")
+    return shlex.split(command)
 
 
 class Source(FormatOptions):
@@ -29,6 +33,7 @@ class Source(FormatOptions):
     command: Annotated[list[Word], BeforeValidator(_as_words), Field(min_length=1)] | None = None
     topic: Word | None = None
 
+    known_as: Word | None = None
     table: Word | None = None
     order_by: Word = "rowid"
     every: Duration = "10s"
@@ -44,6 +49,8 @@ class Source(FormatOptions):
             raise ValueError("give each [[source]] one of file, sqlite, command and topic")
         if bool(self.sqlite) != bool(self.table):
             raise ValueError('sqlite and table go together, as in table = "readings"')
+        if self.known_as and self.pattern:
+            raise ValueError("known_as is for a command or a table. Remove it")
         for name, uses in Counter(self.rename.values()).items():
             if uses > 1:
                 raise ValueError(f"rename gives {uses} columns the name {name!r}. Keep one")
@@ -63,7 +70,7 @@ class Source(FormatOptions):
     @property
     def name(self) -> str:
         table = self.sqlite and f"{self.sqlite}, table {self.table}"
-        return self.file or self.topic or table or shlex.join(self.command or ())
+        return self.file or self.topic or self.known_as or table or shlex.join(self.command or ())
 
     @property
     def is_live(self) -> bool:

@@ -28,6 +28,7 @@ class Bookmark(Record):
     key: int | float | str  # of the last row that was read
     rows: int  # that were read with this key
     checksum: int  # of the last, as a table that is emptied gives out its row numbers again
+    total: int  # of the checksums of all
 
 
 class SqliteTable(Follower):
@@ -36,13 +37,17 @@ class SqliteTable(Follower):
         self._table, self._key = _quoted(str(source.table)), _quoted(source.order_by)
         self._shape: Shape | None = None
 
-    def poll(self) -> None:
+    def review(self) -> None:
+        self.poll()
+        self.poll(whole=True)
+
+    def poll(self, *, whole: bool = False) -> None:
         uri = f"{Path(str(self.source.sqlite)).as_uri()}?mode=ro"
         try:
             with closing(sqlite3.connect(uri, uri=True, timeout=1)) as database:
                 database.text_factory = lambda text: text.decode(errors="replace")
                 self._check_names(database)
-                self._read(database)
+                self._read(database, whole)
             self._report("", None)
         except sqlite3.Error as error:
             self._report("", f"{self.source.name}: {error}. Check the path and its permissions.")
@@ -68,9 +73,11 @@ class SqliteTable(Follower):
                 "Set order_by to one that only rises, such as its time."
             )
 
-    def _read(self, database: sqlite3.Connection) -> None:
+    def _read(self, database: sqlite3.Connection, whole: bool) -> None:
         packed = self._store.bookmarks(self.source.key).get(self.source.name)
         bookmark = Bookmark.unpack(packed) if packed else None
+        if whole and bookmark and sum(map(_checksum, self._select(database))) != bookmark.total:
+            bookmark = None if self._is_dated else bookmark  # only times tell rows apart
         if bookmark:
             rows = self._select(
                 database, "LIMIT -1 OFFSET ?", bookmark.rows - 1, since=bookmark.key
@@ -102,6 +109,11 @@ class SqliteTable(Follower):
                 self.source.name, shape.timing, batches(first, bookmark), afresh=not bookmark
             )
 
+    @property
+    def _is_dated(self) -> bool:
+        known = self._store.streams
+        return any(it.origin == self.source.name and it.timing == "calendar" for it in known)
+
     def _take_back(self, shape: Shape, start: Sheet, database: sqlite3.Connection) -> None:
         """Forgets what other settings made of the rows that the table still has."""
         since = min(
@@ -129,7 +141,8 @@ def _after(block: list[Row], before: Bookmark | None) -> Bookmark:
     rows = sum(row[0] == key for row in block) + (
         before.rows if before and before.key == key else 0
     )
-    return Bookmark(key=key, rows=rows, checksum=_checksum(block[-1]))
+    total = sum(map(_checksum, block)) + (before.total if before else 0)
+    return Bookmark(key=key, rows=rows, checksum=_checksum(block[-1]), total=total)
 
 
 def _sheet(names: list[str], rows: list[Row]) -> Sheet:

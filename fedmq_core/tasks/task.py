@@ -184,6 +184,8 @@ class Task(Settings):
     def columns(self) -> Schema:
         rules = self.rows or (RowRules(every=1) if self.labelling else None)
         labelling = self.labelling or Labelling()
+        if isinstance(labelling.within, str) and not self.rows:
+            raise ValueError('labelling: within needs rows by time. Add [rows] with every = "1m"')
         try:
             recipe = rules.recipe(self.features, self.label, labelling) if rules else None
             return Schema(

@@ -26,7 +26,7 @@ class Following:
         self.follower = next(iter(self.sensing.followers), None)
 
     def poll(self):
-        self.sensing.poll(now=True)
+        self.sensing.review()
         return self.readings
 
     def hear(self, topic, payload, at=NOON, retained=False):

@@ -1,0 +1,40 @@
+"""One room's predictions come from one feed at a time."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from edge_agent.predictions.trails import Moment, NewRows, Trail
+from edge_agent.readings.stream import Identity
+
+
+class Room:
+    def __init__(self) -> None:
+        self.trails: dict[Identity, Trail] = {}  # the oldest first
+        self.is_available: bool | None = None  # as it was last said
+        self._followed: Trail | None = None
+        self._turns_ahead: Counter[Trail] = Counter()
+
+    def new_rows(self, now: Moment) -> Iterator[NewRows]:
+        """Another takes over once the one that is followed has stopped, as yesterday's file has."""
+        for trail in self.trails.values():
+            has_moved, rows = trail.has_moved, list(trail.advance(now))
+            if has_moved and trail is self._followed:
+                self._turns_ahead.clear()
+            elif has_moved or (rows and trail is not self._followed):
+                self._turns_ahead[trail] += has_moved
+                if not self._is_following(now) or self._overtakes(trail):
+                    self._followed, self._turns_ahead = trail, Counter()
+            if trail is self._followed:
+                yield from rows
+
+    def is_silent(self, now: Moment) -> bool:
+        return all(trail.is_silent(now) for trail in self.trails.values())
+
+    def _is_following(self, now: Moment) -> bool:
+        followed = self._followed
+        return bool(followed and followed in self.trails.values() and not followed.is_silent(now))
+
+    def _overtakes(self, trail: Trail) -> bool:
+        assert self._followed
+        ours, theirs = (each.scene.lead.stream.period for each in (self._followed, trail))
+        return self._turns_ahead[trail] > 2 or theirs.stop - 1 > theirs.start >= ours.stop
