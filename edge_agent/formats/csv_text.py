@@ -26,7 +26,7 @@ class CsvText:
 
     def __init__(self, head: list[str], columns: list[str], source: str, forgiving: bool) -> None:
         self._source = source
-        self._forgiving = forgiving
+        self.forgiving = forgiving
         self._last_line = ""
         self._layout = self._checked(named_layout(head, columns) if columns else find_layout(head))
         self._style = self._layout.style
@@ -45,7 +45,7 @@ class CsvText:
 
     def _column(self, cells: Sequence[str]) -> Column:
         column = self._style.column(cells)
-        if not self._forgiving and (cell := self._style.ambiguous(column)):
+        if not self.forgiving and (cell := self._style.ambiguous(column)):
             raise UserError(
                 f"{self._source}: the comma in '{cell}' could mark decimals or thousands. "
                 "Save numbers with a decimal point and no thousands separator."
@@ -80,7 +80,7 @@ class CsvText:
     def _rows(self, lines: Iterable[str], skipped: Counter[str]) -> Iterator[list[str]]:
         header, has_row_names = self._layout.header, self._layout.has_row_names
         width = len(self.names)
-        started = self._forgiving  # what one line holds must not decide how another is read
+        started = self.forgiving  # what one line holds must not decide how another is read
         for row in filter(None, self._split(lines)):
             full = len(row) > 1 and row[-1].strip()  # as nearly all are, so this comes first
             empty = not (full or filled_width(row))
@@ -92,7 +92,7 @@ class CsvText:
                 or (not (started and full) and _is_note(row, started))
             ):
                 skipped["notes, units, totals and repeated headers"] += not empty
-                if self._forgiving:
+                if self.forgiving:
                     yield [""] * width
                 continue
             started = True
@@ -112,7 +112,7 @@ class CsvText:
 
     def _split(self, lines: Iterable[str]) -> Iterator[list[str]]:
         delimiter = self._layout.delimiter
-        if self._forgiving:
+        if self.forgiving:
             for self._last_line in lines:
                 yield split_line(self._last_line, delimiter)
             return

@@ -4,6 +4,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from copy import copy
 from itertools import islice
 from typing import Any, BinaryIO, TextIO
 
@@ -46,10 +47,9 @@ class DataFile:
         if not is_json and "".join(head).lstrip().startswith(("{\n", "[\n", "{\r", "[\r")):
             raise UserError(f"{source} is indented JSON. Save it with one record on each line.")
         columns = options.columns or list(last_header if lacks_header(head, last_header) else ())
-        self._text, sampler = (
-            JsonLines(each) if is_json else CsvText(head, columns, source, each)
-            for each in (forgiving, True)
-        )
+        self._text = JsonLines(forgiving) if is_json else CsvText(head, columns, source, forgiving)
+        sampler = copy(self._text)
+        sampler.forgiving = True
         self.header = self._text.names
         lines = head[self._text.lines_of_header :]
         if len(head) == SAMPLE_LINES:

@@ -13,7 +13,7 @@ class JsonLines:
     lines_of_header = 0
 
     def __init__(self, forgiving: bool) -> None:
-        self._forgiving = forgiving
+        self.forgiving = forgiving
         self.names: list[str] = []
 
     def __repr__(self) -> str:
@@ -27,7 +27,7 @@ class JsonLines:
                 found = read_json(line.strip().removesuffix(","))
             except ValueError:
                 skipped["lines that are not JSON"] += 1
-                found = [{}] * self._forgiving
+                found = [{}] * self.forgiving
             records += found
             names.update(*found)
             if len(records) * len(names) >= BLOCK_CELLS:

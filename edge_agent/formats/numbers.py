@@ -78,8 +78,11 @@ class NumberStyle:
 
 def _plain_marks(row: Sequence[str]) -> set[str]:
     """The marks that can only be decimal ones in this row."""
-    forms = (_plain_form(cell) for cell in map(_tidy, row) if not _EITHER_WAY.fullmatch(cell))
-    return set("".join(filter(None, forms))) & {".", ","}
+    return {mark for mark in ".," if any(_shows(mark, cell) for cell in row if mark in cell)}
+
+
+def _shows(mark: str, cell: str) -> bool:
+    return not _EITHER_WAY.fullmatch(cell := _tidy(cell)) and mark in (_plain_form(cell) or "")
 
 
 def _tidy(cell: str) -> str:
