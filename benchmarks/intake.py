@@ -60,7 +60,7 @@ def stored_rows(state):
 
 def as_an_agent(fleet, log, rows):
     name = log.name.replace(".", "-")
-    fleet.join(name, fleet.fedmq("invite", "device").stdout.strip(), "--data", log)
+    fleet.join(name, fleet.fedmq("invite", name).stdout.strip(), "--data", log)
     started = time.perf_counter()
     fleet.start_agent(name)
     wait_for(lambda: stored_rows(fleet.folder / name) == rows, seconds=3600)
@@ -72,6 +72,7 @@ def as_an_agent(fleet, log, rows):
         seconds, peak = time.perf_counter() - started, peak_mib(fleet.processes[name])
         print(f"  a private job on its {title}: {seconds:.1f} s; the agent's peak {peak:.0f} MiB")
     fleet.kill(name)
+    fleet.fedmq("revoke", name)
 
 
 def as_a_command(title, *words):

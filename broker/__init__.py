@@ -1,1 +1,1 @@
-"""Brokers that fedmq runs itself."""
+"""The brokers that fedmq runs, or sets up."""

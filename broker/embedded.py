@@ -9,8 +9,10 @@ import logging
 import random
 import signal
 import socket
+from contextlib import suppress
 
 from fedmq_core.errors import UserError
+from fedmq_core.systemd.notify import systemd
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +62,10 @@ async def _serve(port: int) -> None:
     )
     await broker.start()
     log.info("broker listening on mqtt://%s:%d", HOST, port)
-    await stopping.wait()
+    systemd.tell("READY=1")
+    while not stopping.is_set():
+        systemd.alive()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(stopping.wait(), 1)
     await broker.shutdown()
     log.info("stopped")

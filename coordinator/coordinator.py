@@ -2,10 +2,12 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Callable
 
+from coordinator.admissions import Admissions
 from coordinator.deployer import Deployer
-from coordinator.device_store import DeviceStore
+from coordinator.device_store import DeviceStore, Sighting
 from coordinator.job_run import JobRun
 from coordinator.job_store import JobStore
 from coordinator.outbox import Outbox
@@ -14,14 +16,16 @@ from coordinator.roster import Member, Roster
 from fedmq_core.database import Database
 from fedmq_core.errors import Dropped
 from fedmq_core.machine import Machine
-from fedmq_core.protocol.frames import Frame
-from fedmq_core.protocol.invitation import digest
-from fedmq_core.protocol.keys import PrivateKeys, can_agree
-from fedmq_core.protocol.messages import JOIN, UP, Hello, Presence, Refusal, Welcome, parse
-from fedmq_core.protocol.status import OFFLINE, CoordinatorStatus
-from fedmq_core.protocol.topics import Packet, Topics
+from fedmq_core.protocol.keys import PrivateKeys
+from fedmq_core.protocol.messages import UP, Handover, Hello, Presence, Probe, Refusal, parse
+from fedmq_core.protocol.status import OFFLINE, REVOKED, CoordinatorStatus, JobStatus
+from fedmq_core.protocol.topics import DOCTOR, Packet, Topics
 
 RECORD_PAUSE_SECONDS = 0.25
+
+
+class Superseded(Exception):
+    """A command has replaced the keys or the data, so the coordinator must be set up afresh."""
 
 
 class Coordinator(Machine):
@@ -36,16 +40,23 @@ class Coordinator(Machine):
         self._calendar = calendar
         self._topics = topics = Topics(fleet)
         super().__init__(
-            keys,
             topics.status,
             [topics.device("+", "join"), topics.device("+", "up"), topics.device("+", "status")],
         )
+        self._keys = keys
+        self._database = database
         self._devices = DeviceStore(database)
+        self._generation = self._devices.generation()
+        self._data_version = None
         self._jobs = JobStore(database)
         self._registry = Registry(database)
-        self._outbox = Outbox(topics, keys)
+        self._outbox = Outbox(topics, keys, calendar)
         self._roster = Roster(self._devices.keys(), self._devices.boot(), self._outbox)
-        self._deployer = Deployer(fleet, keys, self._registry, self._roster)
+        self._deployer = Deployer(fleet, keys, self._registry, self._roster, self._outbox)
+        self._admissions = Admissions(
+            keys, self._devices, self._roster, self._outbox, self._leave_round
+        )
+        self._last_job: JobStatus | None = None
         self._run: JobRun | None = None
         self._connected = False
         self._recorded = (False, 0)
@@ -55,17 +66,21 @@ class Coordinator(Machine):
     def connected(self, now: float) -> list[Packet]:
         self._connected = True
         self._doubt_everyone()
-        return []
+        for name in self._devices.revoked():  # the broker may have lost what it retained
+            self._outbox.speak_for(name, REVOKED)
+        return self._outbox.drain()
 
     def disconnected(self) -> None:
         self._connected = False
         self._doubt_everyone()
 
     def tick(self, now: float) -> list[Packet]:
+        self._obey_commands()
         self._jobs.queue_those_due(self._calendar())
         if self._run or self._jobs.first_in_line():
             # One commit closes a round and opens the next, and no cancellation slips in between.
             with self._jobs.transaction():
+                self._obey_commands()
                 self._run_jobs(now)
         if self._connected:
             self._deployer.tick(now)
@@ -78,9 +93,24 @@ class Coordinator(Machine):
         return CoordinatorStatus(
             devices=len(members),
             devices_online=sum(member.online for member in members),
+            sitting_out=Counter(self._roster.sitting_out().values()),
+            cloned=[member.name for member in members if member.twins.are_certain],
             job=self._run.status() if self._run else None,
+            last_job=self._last_job,
+            live_models=self._deployer.live,
             dropped=dict(self.dropped),
         )
+
+    def _obey_commands(self) -> None:
+        before, self._data_version = self._data_version, self._database.value("PRAGMA data_version")
+        if self._data_version != before:  # another process has written
+            if self._devices.generation() != self._generation:
+                raise Superseded
+            self._admissions.obey_commands()
+
+    def _leave_round(self, name: str) -> None:
+        if self._run and self._run.round:
+            self._run.round.go_on_without(name)
 
     def _run_jobs(self, now: float) -> None:
         before = self._run
@@ -91,6 +121,7 @@ class Coordinator(Machine):
             if schedule := self._run.repeats:
                 self._jobs.repeat(self._run.job.id, schedule, self._calendar())
         if not self._run or self._run.has_ended:
+            self._last_job = self._run.status() if self._run else self._last_job
             job = self._jobs.first_in_line()
             self._run = (
                 JobRun(job, self._jobs, self._registry, self._roster, self._outbox) if job else None
@@ -101,52 +132,51 @@ class Coordinator(Machine):
     def _handle(self, packet: Packet, now: float) -> list[Packet]:
         name, channel = self._topics.parse_device(packet.topic) or ("", "")
         member = self._roster.members.get(name)
-        if channel == "join":
-            self._enrol(name, packet)
+        if name == DOCTOR:
+            pass
+        elif channel == "join":
+            self._admissions.enrol(name, packet)
         elif channel == "up" and member is None:
             raise Dropped("forged")
         elif channel == "up" and member:
             self._hear(member, packet, now)
         elif channel == "status" and member and packet.payload == OFFLINE:
-            self._roster.doubt(member)  # anyone could have sent this, so it is only a hint
+            self._roster.hear_will(member)
         return self._outbox.drain()
 
-    def _enrol(self, name: str, packet: Packet) -> None:
-        arrived = Frame.parse(packet.payload)
-        join = parse(JOIN, arrived.body)
-        join.keys.verify(arrived.sig, arrived.signed_bytes(packet.topic, join.keys))
-        if not can_agree(join.keys.sealing):  # its neighbours could deal it no shares
-            raise Dropped("misshapen")
-        secret = join.unseal(packet.topic, self.keys)
-        verdict = self._devices.redeem(name, secret, join.keys)
-        if verdict == "enrolled":
-            self._roster.add(name, join.keys)
-            self._outbox.announce("joined", f"device {name} joined", device=name)
-        refusal = verdict if verdict in ("expired", "used") else None
-        self._outbox.send(Welcome(invitation=digest(secret), refusal=refusal), {name: join.keys})
-
     def _hear(self, member: Member, packet: Packet, now: float) -> None:
-        body = member.inbox.add(packet)
+        try:
+            body = member.inbox.add(packet)
+        except Dropped as drop:
+            if drop.reason == "forged" and self._admissions.takes_new_keys(member, packet):
+                return
+            raise
         round = self._run and self._run.round
         match parse(UP, body) if body else None:
-            case None:
+            case None | Handover():
                 pass
+            case Probe() as probe:
+                self._roster.send(probe, [member.name])
             case Hello():
                 self._roster.call(member)
             case Presence() as presence:
-                self._roster.hear(member, presence, now)
+                if not self._roster.hear(member, presence, now):
+                    return
                 self._deployer.hear(member, presence, now)
                 if round:
                     self._roster.send_each(round.reminder(member.name))
+                if not (round and member.name in round.agenda.cohort):
+                    self._admissions.ask_to_rekey(member)
             case reply:
                 if not round:
                     raise Dropped("late")
-                round.hear(member.name, reply, now, lambda it: it.unseal(packet.topic, self.keys))
+                round.hear(member.name, reply, now, lambda it: it.unseal(packet.topic, self._keys))
                 if isinstance(reply, Refusal):
-                    self._roster.excuse(member, reply.reason)
+                    self._roster.excuse(member, reply.reason, now)
 
     def _doubt_everyone(self) -> None:
         for member in self._roster.members.values():
+            member.is_shown_offline = False
             self._roster.doubt(member)
 
     def _record(self, now: float) -> None:
@@ -155,7 +185,12 @@ class Coordinator(Machine):
         stale = self._roster.changed or health != self._recorded
         if stale and now - self._recorded_at >= RECORD_PAUSE_SECONDS:
             changed = (self._roster.members[name] for name in self._roster.changed)
-            sightings = [(each.online, each.version, each.sits_out, each.name) for each in changed]
+            sightings = [
+                Sighting(
+                    it.name, it.online, it.version, it.profile, it.sits_out, it.twins.are_certain
+                )
+                for it in changed
+            ]
             self._devices.record(sightings, self._connected, self.dropped)
             self._roster.changed.clear()
             self._recorded, self._recorded_at = health, now

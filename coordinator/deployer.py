@@ -2,8 +2,10 @@
 
 import math
 
+from coordinator.outbox import Outbox
 from coordinator.registry import Registry
 from coordinator.roster import Member, Roster
+from fedmq_core.protocol.events import ModelEvent
 from fedmq_core.protocol.keys import PrivateKeys
 from fedmq_core.protocol.live_models import MAX_LIVE_MODELS, LiveModel, SignedModel
 from fedmq_core.protocol.messages import Deployment, Presence
@@ -14,7 +16,11 @@ POLL_SECONDS = 1.0  # commands promote and roll back through the database
 class Deployer:
     """A device lists what it holds in each roll call, and is sent what it lacks."""
 
-    def __init__(self, fleet: str, keys: PrivateKeys, registry: Registry, roster: Roster) -> None:
+    def __init__(
+        self, fleet: str, keys: PrivateKeys, registry: Registry, roster: Roster, outbox: Outbox
+    ) -> None:
+        self.live: dict[str, int] = {}
+        self._outbox = outbox
         self._fleet = fleet
         self._keys = keys
         self._registry = registry
@@ -26,9 +32,10 @@ class Deployer:
         if now - self._polled_at < POLL_SECONDS:
             return
         self._polled_at, before = now, self._signed
+        self.live = self._registry.all_live(MAX_LIVE_MODELS)
         self._signed = {
             number: before.get(number) or self._sign(task, number)
-            for task, number in self._registry.all_live(MAX_LIVE_MODELS).items()
+            for task, number in self.live.items()
         }
         if self._signed.keys() != before.keys():
             for member in self._roster.members.values():
@@ -45,5 +52,7 @@ class Deployer:
         member.deliveries = member.deliveries + 1 if lacking else 0
 
     def _sign(self, task: str, number: int) -> SignedModel:
+        text = f"devices get model {number} for {task!r}"
+        self._outbox.announce(ModelEvent(event="live", text=text, job=number, task=task))
         model = LiveModel.of(task, number, self._registry.model(number))
         return SignedModel.of(model, self._fleet, self._keys)

@@ -3,14 +3,25 @@
 import json
 import secrets
 import time
-from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 from fedmq_core.database import Database
-from fedmq_core.errors import Dropped, DropReason
-from fedmq_core.protocol.invitation import digest
+from fedmq_core.errors import Dropped, DropReason, UserError
+from fedmq_core.protocol.invitation import digest, invitation_password
 from fedmq_core.protocol.keys import PublicKeys
+from fedmq_core.protocol.logins import hashed
 from fedmq_core.protocol.status import Reason
+from fedmq_core.settings import suggest
+
+
+class Sighting(NamedTuple):
+    name: str
+    online: bool
+    version: str | None
+    profile: str | None
+    sits_out: Reason | None
+    cloned: bool
 
 
 class DeviceStore:
@@ -21,15 +32,16 @@ class DeviceStore:
         """A secret for each name. Only digests are stored, so the database holds no token."""
         issued = {name: secrets.token_bytes(32) for name in names}
         expiry = time.time() + lifetime_seconds
+        rows = [
+            (digest(secret), name, expiry, hashed(invitation_password(secret)))
+            for name, secret in issued.items()
+        ]
         with self._database.transaction():
-            self._database.executemany(
-                "INSERT INTO invitations VALUES (?, ?, ?, NULL)",
-                [(digest(secret), name, expiry) for name, secret in issued.items()],
-            )
+            self._database.executemany("INSERT INTO invitations VALUES (?, ?, ?, ?, NULL)", rows)
         return issued
 
     def redeem(
-        self, name: str, secret: bytes, keys: PublicKeys
+        self, name: str, secret: bytes, keys: PublicKeys, login: str
     ) -> Literal["enrolled", "repeated", "expired", "used"]:
         with self._database.transaction():
             invitation = self._database.execute(
@@ -40,32 +52,82 @@ class DeviceStore:
                 raise Dropped("forged")
             if invitation["used_by"] is not None:
                 # A device whose welcome was lost asks again. One that was replaced stays out.
-                holder = self._database.execute(
-                    "SELECT signing_key FROM devices WHERE name = ?", (name,)
-                ).fetchone()
-                same = invitation["used_by"] == keys.signing == holder["signing_key"]
-                return "repeated" if same else "used"
+                holds = "SELECT count(*) FROM members WHERE name = ? AND signing_key = ?"
+                is_holder = self._database.value(holds, name, keys.signing)
+                return "repeated" if is_holder else "used"
             if invitation["expires_at"] < time.time():
                 return "expired"
             self._database.execute(
                 "UPDATE invitations SET used_by = ? WHERE secret_digest = ?",
                 (keys.signing, digest(secret)),
             )
-            # Any other token for this name could otherwise take the name over later.
+            self._void_invitations(name)  # any other could take the name over later
             self._database.execute(
-                "UPDATE invitations SET expires_at = 0 WHERE device = ?", (name,)
-            )
-            self._database.execute(
-                "REPLACE INTO devices (name, signing_key, sealing_key) VALUES (?, ?, ?)",
-                (name, keys.signing, keys.sealing),
+                """
+                REPLACE INTO devices (name, signing_key, sealing_key, login, joined_with)
+                VALUES (?1, ?2, ?3, ?4, ?2)
+                """,
+                (name, keys.signing, keys.sealing, login),
             )
             return "enrolled"
+
+    def revoke(self, names: Sequence[str]) -> None:
+        with self._database.transaction():
+            self._check_known(names, [*self.ever_enrolled(), *self.invited()])
+            for name in names:
+                self._void_invitations(name)
+                self._database.execute(
+                    """
+                    UPDATE devices SET online = FALSE, revoked_at = CURRENT_TIMESTAMP
+                    WHERE name = ? AND revoked_at IS NULL
+                    """,
+                    (name,),
+                )
+
+    def void_all_invitations(self) -> list[str]:
+        with self._database.transaction():
+            names = list(self.invited())
+            self._database.execute("UPDATE invitations SET expires_at = 0")
+        return names
+
+    def ask_to_rekey(self, names: Sequence[str]) -> None:
+        with self._database.transaction():
+            self._check_known(names, list(self.keys()))
+            statement = "UPDATE devices SET rekey_due = TRUE WHERE name = ?"
+            self._database.executemany(statement, [(name,) for name in names])
+
+    def rekey(self, name: str, keys: PublicKeys, login: str) -> None:
+        self._database.execute(
+            """
+            UPDATE devices SET signing_key = ?, sealing_key = ?, login = ?, rekey_due = FALSE,
+                keys_since = CURRENT_TIMESTAMP
+            WHERE name = ?
+            """,
+            (keys.signing, keys.sealing, login, name),
+        )
 
     def keys(self) -> dict[str, PublicKeys]:
         return {
             row["name"]: PublicKeys(signing=row["signing_key"], sealing=row["sealing_key"])
-            for row in self._database.execute("SELECT * FROM devices")
+            for row in self._database.execute("SELECT * FROM members")
         }
+
+    def ever_enrolled(self) -> list[str]:
+        return self._names("TRUE")
+
+    def revoked(self) -> list[str]:
+        return self._names("revoked_at NOT NULL")
+
+    def due_to_rekey(self) -> list[str]:
+        return self._names("rekey_due")
+
+    def invited(self) -> dict[str, str]:
+        """The names that have a token open, and until when."""
+        query = """
+            SELECT device, datetime(max(expires_at), 'unixepoch') FROM invitations
+            WHERE expires_at > ? GROUP BY device
+        """
+        return dict(map(tuple, self._database.execute(query, (time.time(),))))
 
     def boot(self) -> int:
         """A number above any that an earlier start got, after a restore from a backup too."""
@@ -73,25 +135,29 @@ class DeviceStore:
             self._database.execute("UPDATE devices SET online = FALSE, sits_out = NULL")
             self._database.execute(
                 "UPDATE daemon SET boot = max(boot + 1, ?), connected = FALSE, dropped = '{}'",
-                (int(time.time()) // 60,),
+                (int(time.time()),),
             )
-            return int(self._database.execute("SELECT boot FROM daemon").fetchone()["boot"])
+            return int(self._database.value("SELECT boot FROM daemon"))
+
+    def generation(self) -> bytes:
+        """Changes when a command replaces the keys or the data under a running daemon."""
+        return bytes(self._database.value("SELECT generation FROM daemon"))
+
+    def start_generation(self) -> None:
+        self._database.execute("UPDATE daemon SET generation = randomblob(8)")
 
     def record(
-        self,
-        sightings: Iterable[tuple[bool, str | None, Reason | None, str]],
-        connected: bool,
-        dropped: Mapping[DropReason, int],
+        self, sightings: Iterable[Sighting], connected: bool, dropped: Mapping[DropReason, int]
     ) -> None:
-        """Each sighting is a device's online flag, version, reason to sit out and name."""
         with self._database.transaction():
             self._database.executemany(
                 """
-                UPDATE devices SET online = ?1, version = coalesce(?2, version), sits_out = ?3,
-                    last_seen = CASE WHEN ?1 OR online THEN CURRENT_TIMESTAMP ELSE last_seen END
-                WHERE name = ?4
+                UPDATE devices SET online = :online, version = coalesce(:version, version),
+                    profile = coalesce(:profile, profile), sits_out = :sits_out, cloned = :cloned,
+                    last_seen = iif(:online OR online, CURRENT_TIMESTAMP, last_seen)
+                WHERE name = :name AND revoked_at IS NULL
                 """,
-                sightings,
+                map(Sighting._asdict, sightings),
             )
             self._database.execute(
                 "UPDATE daemon SET connected = ?, dropped = ?", (connected, json.dumps(dropped))
@@ -101,7 +167,11 @@ class DeviceStore:
         """What a stopped daemon last wrote about who is online no longer holds."""
         daemon = self._database.execute("SELECT * FROM daemon").fetchone()
         devices = self._database.execute(
-            "SELECT name, online, version, sits_out, last_seen FROM devices ORDER BY name"
+            """
+            SELECT name, online, version, profile, sits_out, cloned, last_seen, keys_since,
+                rekey_due
+            FROM members ORDER BY name
+            """
         )
         return {
             "coordinator": {
@@ -110,7 +180,24 @@ class DeviceStore:
                 "dropped": json.loads(daemon["dropped"]),
             },
             "devices": [
-                {**row, "online": daemon_running and bool(row["online"])}
+                {
+                    **row,
+                    "online": daemon_running and bool(row["online"]),
+                    "cloned": bool(row["cloned"]),
+                    "rekey_due": bool(row["rekey_due"]),
+                }
                 for row in map(dict, devices)
             ],
         }
+
+    def _names(self, condition: str) -> list[str]:
+        query = f"SELECT name FROM devices WHERE {condition} ORDER BY name"
+        return [name for (name,) in self._database.execute(query)]
+
+    def _void_invitations(self, name: str) -> None:
+        self._database.execute("UPDATE invitations SET expires_at = 0 WHERE device = ?", (name,))
+
+    def _check_known(self, names: Sequence[str], known: list[str]) -> None:
+        for name in sorted(set(names) - set(known)):
+            remedy = suggest(name, known) if known else "None has joined yet."
+            raise UserError(f"there is no device {name!r}, so nothing was changed. {remedy}")

@@ -59,7 +59,7 @@ class Exchange:
         self._send_at, self._pause = now + pause, 2 * pause
         due = {device: self.requests[device] for device in sorted(self.silent)}
         short, self._first_tries = self._first_tries, {}
-        return due | dict(short)
+        return {device: short.get(device, request) for device, request in due.items()}
 
     def reminder(self, device: str) -> dict[str, Request]:
         """What to send at once to a device that is back from a restart or a lost link."""

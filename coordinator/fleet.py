@@ -1,32 +1,27 @@
 """The directory that holds all that a fleet's operator keeps."""
 
+import time
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from coordinator.device_store import DeviceStore
+from coordinator.fleet_settings import FleetSettings
 from coordinator.job_store import JobStore
+from coordinator.login_store import LoginStore
 from coordinator.registry import Registry
 from coordinator.schema import MIGRATIONS
-from fedmq_core.broker_access import BrokerAccess
 from fedmq_core.database import Database, open_database
 from fedmq_core.errors import UserError
-from fedmq_core.files import is_owned
+from fedmq_core.files import is_owned, write_file
 from fedmq_core.protocol.invitation import Invitation
 from fedmq_core.protocol.keys import PrivateKeys
-from fedmq_core.protocol.topics import Name
-from fedmq_core.settings import Settings
+from fedmq_core.protocol.logins import COORDINATOR, Login
 
 SETTINGS_FILE = "coordinator.toml"
 KEY_FILE = "coordinator.key"
 DATABASE_FILE = "coordinator.db"
-
-
-class FleetSettings(Settings):
-    format: Literal[1] = 1
-    name: Name
-    embedded_broker: bool = False
-    broker: BrokerAccess
 
 
 class Fleet:
@@ -41,7 +36,9 @@ class Fleet:
         self.settings = FleetSettings.load(self.settings_file)
 
     @classmethod
-    def create(cls, path: Path, settings: FleetSettings) -> Self:
+    def create(
+        cls, path: Path, settings: FleetSettings, files: Mapping[str, bytes] | None = None
+    ) -> Self:
         if any((path / name).exists() for name in (SETTINGS_FILE, KEY_FILE, DATABASE_FILE)):
             raise UserError(
                 f"{path} already holds a fleet, and its keys are never replaced. "
@@ -50,6 +47,8 @@ class Fleet:
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
         PrivateKeys.generate().save(path / KEY_FILE)
         open_database(path / DATABASE_FILE, MIGRATIONS, create=True).close()
+        for name, content in (files or {}).items():
+            write_file(path / name, content)
         settings.save(path / SETTINGS_FILE)
         return cls(path)
 
@@ -77,21 +76,46 @@ class Fleet:
     def is_running(self) -> bool:
         return is_owned(self.path)
 
+    @property
+    def login_store(self) -> LoginStore:
+        return LoginStore(self.database)
+
+    def logins(self) -> list[Login]:
+        """The coordinator's own, to try in turn."""
+        if not self.settings.mosquitto:
+            return [self.settings.broker.login()]
+        return [Login(COORDINATOR, password) for password in self.keys.passwords]
+
     def invite(self, names: list[str], lifetime_seconds: float) -> list[Invitation]:
-        return invitations(self.settings, self.keys, self.devices.invite(names, lifetime_seconds))
+        return invitations(self.settings, self.keys, self.devices, names, lifetime_seconds)
+
+    def rotate_keys(self) -> list[str]:
+        """Gives the names whose tokens it has made void."""
+        with self.database.transaction():
+            self.keys = PrivateKeys.load(self.path / KEY_FILE).successor()
+            self.keys.save(self.path / KEY_FILE)
+            self.devices.start_generation()
+            return self.devices.void_all_invitations()
 
 
 def invitations(
-    settings: FleetSettings, keys: PrivateKeys, secrets: dict[str, bytes]
+    settings: FleetSettings,
+    keys: PrivateKeys,
+    devices: DeviceStore,
+    names: list[str],
+    lifetime_seconds: float,
 ) -> list[Invitation]:
+    access, known = settings.devices_access, set(devices.ever_enrolled())
     return [
         Invitation(
             fleet=settings.name,
             device=name,
             secret=secret,
             coordinator=keys.public,
-            broker=settings.broker.url,
-            ca=settings.broker.ca,
+            broker=access.url,
+            ca=access.ca,
+            has_login=bool(settings.mosquitto),
+            replaces_at=time.time() if name in known else None,
         )
-        for name, secret in secrets.items()
+        for name, secret in devices.invite(names, lifetime_seconds).items()
     ]

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from coordinator.forecast import excuses
 from coordinator.roster import Roster
+from fedmq_core.protocol.status import PASSING
 from fedmq_core.tasks.task import RoundRules
 
 # With enough devices but fewer than before, the others get this long to turn up.
@@ -31,7 +32,8 @@ class Gathering:
         willing = enrolled - len(sitting_out)
         needed = self._rules.devices_needed(enrolled)
         why = "".join(f"; {excuse}" for excuse in excuses(sitting_out))
-        hopeless = bool(sitting_out) and willing < needed
+        lasting = sum(reason not in PASSING for reason in sitting_out.values())
+        hopeless = bool(lasting) and enrolled - lasting < needed
         if ready < needed and not hopeless:
             self._until = None
             self._quiet_until = self._quiet_until or now + QUIET_SECONDS

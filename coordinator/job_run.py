@@ -16,6 +16,7 @@ from coordinator.round import Agenda, Round
 from coordinator.strategies.caveats import caveats, why_no_model
 from coordinator.strategies.plan import Plan, Step
 from fedmq_core.privacy.door import Total
+from fedmq_core.protocol.events import JobEvent, ModelEvent, RoundEvent
 from fedmq_core.protocol.messages import Job
 from fedmq_core.protocol.status import JobStatus
 from fedmq_core.tasks.schedule import Schedule
@@ -60,6 +61,7 @@ class JobRun:
         self._note: str | None = None
         self._failures: list[Outcome] = []  # since the last round that counted
         self._resume_at = -math.inf
+        self._epsilon = store.rounds.protection(job, task.guarantee).epsilon
 
     @property
     def has_ended(self) -> bool:
@@ -71,8 +73,16 @@ class JobRun:
         return self._task.schedule if self._state in ("done", "failed") else None
 
     def status(self) -> JobStatus:
-        rounds = self._progress.fit.rounds
-        return JobStatus(id=self.job.id, state=self._state, round=rounds, note=self._note)
+        return JobStatus(
+            id=self.job.id,
+            task=self._task.title,
+            state=self._state,
+            round=self._progress.fit.rounds,
+            planned_rounds=self._plan.rounds,
+            epsilon=self._epsilon,
+            planned_epsilon=self.job.guarantee.epsilon if self.job.guarantee else None,
+            note=self._note,
+        )
 
     def cancelled(self) -> None:
         self._store.rounds.interrupt_open()
@@ -145,10 +155,13 @@ class JobRun:
             seconds=now - round.opened_at,
         )
         self._store.rounds.close(report)
+        job = self.job.id
+        self._epsilon = self._store.rounds.protection(job, self.job.guarantee).epsilon
+        text = f"job {job}: {report}"
         self._outbox.announce(
-            "round", f"job {self.job.id}: {report}", job=self.job.id, **asdict(report)
+            RoundEvent(text=text, job=job, epsilon=self._epsilon, **asdict(report))
         )
-        for name in round.missing:
+        for name in round.missing & self._roster.members.keys():
             self._roster.doubt(self._roster.members[name])
         self._cohorts.review(round)
         self.round = None
@@ -178,7 +191,8 @@ class JobRun:
             return
         promotion = self._registry.consider(job, task.title, self._store.model(job))
         self._store.save_promotion(job, promotion)
-        self._outbox.announce("model", f"model {job} is {promotion}", job=job, task=task.title)
+        text = f"model {job} is {promotion}"
+        self._outbox.announce(ModelEvent(event="model", text=text, job=job, task=task.title))
         notes = caveats(task, progress, self._plan.rounds, why)
         notes += [] if cause else excuses(self._roster.sitting_out())
         self._enter("done", "; ".join(notes) or None)
@@ -189,4 +203,4 @@ class JobRun:
         self._state, self._note = state, note
         self._store.set_state(self.job.id, state, note)
         if announce:
-            self._outbox.announce("job", str(self.status()), job=self.job.id, state=state)
+            self._outbox.announce(JobEvent(text=str(self.status()), job=self.job.id, state=state))

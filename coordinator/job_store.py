@@ -128,11 +128,13 @@ class JobStore:
             )
         )
 
-    def reports(self) -> list[JobReport]:
-        jobs = self._database.execute(
-            "SELECT id FROM jobs WHERE NOT dry_run ORDER BY id"
-        ).fetchall()
-        return [self.report(row["id"]) for row in jobs]
+    def reports(self, newest: int = -1) -> list[JobReport]:
+        """All, or only so many of the `newest`; the oldest of them first."""
+        query = "SELECT id FROM jobs WHERE NOT dry_run ORDER BY id DESC LIMIT ?"
+        return [
+            self.report(job)
+            for (job,) in reversed(self._database.execute(query, (newest,)).fetchall())
+        ]
 
     def report(self, job: int) -> JobReport:
         row = self._database.execute(

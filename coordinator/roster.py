@@ -1,18 +1,22 @@
 """Who is enrolled, and who is there. Only a signed reply to a fresh roll call proves the latter."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from coordinator.outbox import Outbox
+from coordinator.twins import Twins
 from fedmq_core.errors import Dropped
 from fedmq_core.privacy.accounting import Outlook
+from fedmq_core.protocol.events import DeviceEvent
 from fedmq_core.protocol.frames import Reassembler
 from fedmq_core.protocol.keys import PublicKeys
 from fedmq_core.protocol.messages import Down, Job, Presence, RollCall
-from fedmq_core.protocol.status import Reason
+from fedmq_core.protocol.status import OFFLINE, PASSING, Reason
 
 CALL_PERIOD_SECONDS = 300.0
+AILING_CALL_SECONDS = 20.0
 FIRST_RECALL_SECONDS = 2.0
 MIN_CALL_GAP_SECONDS = 0.25  # however often a device, or a forger, asks for one
 MISSES_UNTIL_OFFLINE = 4
@@ -28,6 +32,7 @@ class Member:
     answered_call: int
     online: bool = False
     version: str | None = None
+    profile: str | None = None
     job: int | None = None  # the job on which it last took a stance
     sits_out: Reason | None = None
     outlook: Outlook | None = None
@@ -35,12 +40,15 @@ class Member:
     called_at: float = -math.inf
     misses: int = 0
     deliveries: int = 0  # of live models, since it last held them all
+    knows_our_keys: bool = False
+    is_shown_offline: bool = False
+    twins: Twins = field(default_factory=Twins)
 
 
 class Roster:
     def __init__(self, devices: dict[str, PublicKeys], boot: int, outbox: Outbox) -> None:
         self._outbox = outbox
-        self._newest_call = boot << 36  # so that no start repeats an earlier start's numbers
+        self._newest_call = boot << 28  # so that no start repeats an earlier start's numbers
         self._job: Job | None = None
         self._next_due = -math.inf
         self.members: dict[str, Member] = {}
@@ -52,6 +60,10 @@ class Roster:
     def add(self, name: str, keys: PublicKeys) -> None:
         self.members[name] = Member(name, keys, Reassembler(keys, keys), self._newest_call)
         self.call(self.members[name])
+
+    def remove(self, name: str) -> None:
+        del self.members[name]
+        self.changed.discard(name)
 
     def offer(self, job: Job | None) -> None:
         """Asks every device about `job`, or tells them that there is none."""
@@ -91,22 +103,36 @@ class Roster:
         self._set_offline(member)
         self.call(member)
 
-    def hear(self, member: Member, presence: Presence, now: float) -> None:
-        if not member.answered_call < presence.call <= self._newest_call:
+    def hear_will(self, member: Member) -> None:
+        """Anyone could have sent it, so it is only a hint."""
+        if not member.is_shown_offline:
+            self.doubt(member)
+
+    def hear(self, member: Member, presence: Presence, now: float) -> bool:
+        """False if it is from an agent that does not count, as another has the same keys."""
+        if not member.answered_call <= presence.call <= self._newest_call:
+            raise Dropped("replayed")
+        if self._is_from_twin(member, presence):
+            return False
+        if presence.call == member.answered_call:
             raise Dropped("replayed")
         member.answered_call = presence.call
         if presence.newest_round < MAX_CREDIBLE_ROUND:
             self.newest_round = max(self.newest_round, presence.newest_round)
-        member.online, member.version = True, presence.version
+        member.online, member.version, member.profile = True, presence.version, presence.profile
+        member.knows_our_keys, member.is_shown_offline = True, False
         self.changed.add(member.name)
         if presence.job == (self._job and self._job.id):  # or it answered an earlier offer
-            member.job, member.sits_out, member.misses = presence.job, presence.sits_out, 0
-            member.outlook = presence.outlook
-            self._schedule(member, now + CALL_PERIOD_SECONDS)
+            member.job, member.misses, member.outlook = presence.job, 0, presence.outlook
+            self.excuse(member, presence.sits_out, now)
+        return True
 
-    def excuse(self, member: Member, reason: Reason) -> None:
+    def excuse(self, member: Member, reason: Reason | None, now: float) -> None:
         member.sits_out = reason
         self.changed.add(member.name)
+        self._schedule(
+            member, now + (AILING_CALL_SECONDS if reason in PASSING else CALL_PERIOD_SECONDS)
+        )
 
     def tick(self, now: float) -> None:
         if now < self._next_due:
@@ -114,13 +140,48 @@ class Roster:
         due = [member for member in self.members.values() if member.call_due <= now]
         for member in due:
             if member.misses >= MISSES_UNTIL_OFFLINE:
-                self._set_offline(member)
+                self._give_up_on(member)
+            if member.twins.chosen is not None:
+                member.twins.before_a_call(member.misses)
+                self.changed.add(member.name)
             pause = _pause_after(member.misses)
             member.called_at, member.call_due, member.misses = now, now + pause, member.misses + 1
         if due:
-            self._newest_call += 1
-            self.send(RollCall(call=self._newest_call, job=self._job), (each.name for each in due))
+            self._call_the_roll(due)
         self._next_due = min((each.call_due for each in self.members.values()), default=math.inf)
+
+    def _call_the_roll(self, members: list[Member]) -> None:
+        self._outbox.hand_over(
+            {each.name: each.keys for each in members if not each.knows_our_keys}
+        )
+        self._newest_call += 1
+        names = defaultdict(list)
+        for member in members:
+            names[member.twins.chosen].append(member.name)
+        for only, theirs in names.items():
+            self.send(RollCall(call=self._newest_call, job=self._job, only=only), theirs)
+
+    def _is_from_twin(self, member: Member, presence: Presence) -> bool:
+        twins, name = member.twins, member.name
+        chosen, were_certain = twins.chosen, twins.are_certain
+        is_from_twin = twins.is_from_twin(presence)
+        if twins.chosen != chosen:
+            self._schedule(member, -math.inf)
+        if twins.are_certain and not were_certain:
+            self.changed.add(name)
+            text = (
+                f"device {name} runs twice, as after its card was cloned, and only one counts. "
+                "Give the copy a token of its own"
+            )
+            self._outbox.announce(DeviceEvent(event="cloned", device=name, text=text))
+        return is_from_twin
+
+    def _give_up_on(self, member: Member) -> None:
+        """Its own will may have been lost with the broker's state."""
+        self._set_offline(member)
+        if not member.is_shown_offline:
+            member.is_shown_offline = True
+            self._outbox.speak_for(member.name, OFFLINE)
 
     def _schedule(self, member: Member, when: float) -> None:
         member.call_due = when

@@ -63,6 +63,7 @@ class Round:
         self.missing: set[str] = set()  # silent when an exchange ended, or of no use in it
         self.next_circle: Circle | None = None
         self.result: Total | Failure | None = None
+        self._gone: set[str] = set()
         self._clock_started = now
         self._sum: Vector | None = None
         self._with_whole_noise = 0
@@ -146,12 +147,17 @@ class Round:
                 self.result = self.result or "below_quorum"
                 return {}
             self._exchange = following
+            following.silent -= self._gone
         return self._exchange.due(now, longest_pause=self.agenda.timeout / MIN_SENDINGS)
 
     def hold(self, now: float) -> None:
         """Restarts the clock of a round that cannot count yet: waiting is free, a retry is not."""
         if not self._exchange.has_enough():
             self._clock_started = now
+
+    def go_on_without(self, device: str) -> None:
+        self._gone.add(device)
+        self._exchange.silent.discard(device)
 
     def reminder(self, device: str) -> Mapping[str, Request]:
         return self._exchange.reminder(device)

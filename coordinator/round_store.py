@@ -28,7 +28,8 @@ class RoundStore:
         )
 
     def next_number(self, above: int) -> int:
-        return max(int(self._database.value("SELECT max(number) FROM rounds") or 0), above) + 1
+        query = "SELECT max(round_floor, coalesce((SELECT max(number) FROM rounds), 0)) FROM daemon"
+        return max(int(self._database.value(query)), above) + 1
 
     def open(self, job: int, number: int, stage: str, cohort: int) -> None:
         self._database.execute(

@@ -5,14 +5,20 @@ MIGRATIONS = [
     CREATE TABLE daemon (
         boot INTEGER NOT NULL,
         connected INTEGER NOT NULL,
-        dropped TEXT NOT NULL
+        dropped TEXT NOT NULL,
+        generation BLOB NOT NULL,
+        founded_at REAL NOT NULL,
+        round_floor INTEGER NOT NULL
     );
-    INSERT INTO daemon VALUES (0, FALSE, '{}');
+    INSERT INTO daemon VALUES (0, FALSE, '{}', randomblob(8), strftime('%s'), 0);
+
+    CREATE TABLE readers (name TEXT PRIMARY KEY, login TEXT NOT NULL);
 
     CREATE TABLE invitations (
         secret_digest BLOB PRIMARY KEY,
         device TEXT NOT NULL,
         expires_at REAL NOT NULL,
+        login TEXT NOT NULL,
         used_by BLOB
     );
     CREATE INDEX invitations_by_device ON invitations (device);
@@ -21,12 +27,20 @@ MIGRATIONS = [
         name TEXT PRIMARY KEY,
         signing_key BLOB NOT NULL,
         sealing_key BLOB NOT NULL,
+        login TEXT NOT NULL,
+        joined_with BLOB NOT NULL,
         enrolled_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
+        keys_since TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
+        rekey_due INTEGER NOT NULL DEFAULT FALSE,
+        revoked_at TEXT,
         online INTEGER NOT NULL DEFAULT FALSE,
         version TEXT,
         sits_out TEXT,
+        profile TEXT,
+        cloned INTEGER NOT NULL DEFAULT FALSE,
         last_seen TEXT
     );
+    CREATE VIEW members AS SELECT * FROM devices WHERE revoked_at IS NULL;
 
     CREATE TABLE jobs (
         id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -1,15 +1,17 @@
 """The device's end of the protocol."""
 
 import logging
+import os
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from edge_agent.budget.ledger import Ledger, Overdrawn
 from edge_agent.budget.newest_answer import Answer, NewestAnswer
+from edge_agent.credentials import Credentials
+from edge_agent.line import Line
 from edge_agent.predictions.shelf import Shelf
 from edge_agent.rows.feeds import Readings
-from edge_agent.settings import AgentSettings, Membership
+from edge_agent.settings import AgentSettings
 from edge_agent.stance import Ready, take_stance
 from fedmq_core import __version__
 from fedmq_core.database import Database
@@ -17,11 +19,8 @@ from fedmq_core.errors import Dropped
 from fedmq_core.learning.questions import Question
 from fedmq_core.machine import Machine
 from fedmq_core.privacy.secure_sum.masker import Masker
-from fedmq_core.protocol.frames import Reassembler, frame
 from fedmq_core.protocol.invitation import digest
-from fedmq_core.protocol.keys import PrivateKeys
 from fedmq_core.protocol.messages import (
-    DOWN,
     Again,
     Deployment,
     Hello,
@@ -34,12 +33,10 @@ from fedmq_core.protocol.messages import (
     RollCall,
     SetUp,
     Unmask,
-    Up,
     Update,
-    parse,
 )
 from fedmq_core.protocol.status import EXPLANATIONS, DeviceStatus, Reason
-from fedmq_core.protocol.topics import Packet, Topics
+from fedmq_core.protocol.topics import Packet
 
 log = logging.getLogger(__name__)
 
@@ -50,91 +47,120 @@ class Agent(Machine):
     def __init__(
         self,
         settings: AgentSettings,
-        membership: Membership,
-        keys: PrivateKeys,
+        credentials: Credentials,
         readings: Callable[[], Readings],
         ledger_database: Database,
-        folder: Path | None = None,
+        ailment: Callable[[], Reason | None] = lambda: None,
+        note_offer: Callable[[Job], None] = lambda _: None,
     ) -> None:
-        """`readings` gives them up to date. Live models and a large job's rows go in `folder`."""
-        topic = partial(Topics(membership.fleet).device, membership.device)
-        super().__init__(keys, topic("status"), subscriptions=[topic("down")])
-        self._up_topic = topic("up")
-        self._membership = membership
-        self._coordinator = coordinator = membership.coordinator
+        """`readings` gives them up to date, and `ailment` a passing reason to sit out."""
+        self._line = Line(credentials)
+        super().__init__(self._line.topic("status"), subscriptions=[self._line.topic("down")])
+        self.shelf = Shelf(credentials)
+        self.ledger = Ledger(ledger_database, settings, credentials.membership.fleet)
+        self._credentials = credentials
         self._settings = settings
         self._readings = readings
-        self._folder = folder
-        self.shelf = Shelf(membership, folder and folder / "models")
-        self._transaction = ledger_database.transaction
-        self._ledger = Ledger(ledger_database, settings, membership.fleet)
-        self._newest = NewestAnswer(ledger_database, coordinator.signing)
-        self._masker = Masker(keys, fleet=coordinator.signing + membership.fleet.encode())
-        self._inbox = Reassembler(coordinator, keys.public)
+        self._ailment = ailment
+        self._note_offer = note_offer
+        self._database = ledger_database
+        self._instance = os.urandom(8)
+        self._stands_by = False
         self._newest_call = 0
         self._job: Job | None = None
         self._stance: Ready | Reason | None = None
+        self._ailing: Reason | None = None
         self._questions: dict[int, Question] = {}  # the last that was answered, by its round
+        self._take_up_keys()
 
     def connected(self, now: float) -> list[Packet]:
-        return self._say(Hello())
+        return self._line.greet()
+
+    def tick(self, now: float) -> list[Packet]:
+        return self._line.tick(now)
 
     def status(self) -> DeviceStatus:
         return DeviceStatus(
-            name=self._membership.device,
+            name=self._credentials.membership.device,
+            profile=self._settings.profile,
             job=self._job.id if self._job else None,
             sits_out=self._sits_out,
+            why=self._sits_out and EXPLANATIONS[self._sits_out],
+            live_models={task: model.number for task, model in self.shelf.models.items()},
             dropped=dict(self.dropped),
         )
 
     @property
     def _sits_out(self) -> Reason | None:
-        return None if isinstance(self._stance, Ready) else self._stance
+        return self._ailing if isinstance(self._stance, Ready) else self._stance
+
+    def _take_up_keys(self) -> None:
+        membership = self._credentials.membership
+        self._coordinator = coordinator = membership.coordinator
+        self._newest = NewestAnswer(self._database, coordinator.signing)
+        self._masker = Masker(
+            self._credentials.keys, coordinator.signing + membership.fleet.encode()
+        )
 
     def _handle(self, packet: Packet, now: float) -> list[Packet]:
-        if packet.topic not in self.subscriptions or not (body := self._inbox.add(packet)):
-            return []
-        match parse(DOWN, body):
+        heard = self._line.hear(packet) if packet.topic in self.subscriptions else []
+        if isinstance(heard, list):
+            if heard:
+                self._take_up_keys()
+            return heard
+        say, (message, body) = self._line.say, heard
+        match message:
             case RollCall() as call:
-                return self._say(self._report(call))
+                return say(self._report(call))
             case Deployment() as deployment:
                 if deployment.call < self._newest_call:  # a rollback may have come since
                     raise Dropped("replayed")
                 self.shelf.put(deployment)
+            case _ if self._stands_by:
+                pass
             case SetUp() as set_up:
-                return self._say(self._set_up(set_up))
+                return say(self._set_up(set_up))
             case Query() as query:
-                return self._say(self._answer(query))
+                return say(self._answer(query))
             case Unmask() as unmask:
-                return self._say(self._reveal(unmask, digest(body)))
+                return say(self._reveal(unmask, digest(body)))
         return []
-
-    def _say(self, message: Up) -> list[Packet]:
-        return frame(self._up_topic, message.pack(), self.keys, self.keys.public)
 
     def _report(self, call: RollCall) -> Presence:
         if call.call <= self._newest_call:
             raise Dropped("replayed")
         self._newest_call = call.call
-        if call.job != self._job or self._sits_out:
-            self._job, self._stance = call.job, None  # frees the last job's rows first
-            if call.job:
-                device, readings = self._membership.device, self._readings()
-                self._stance = take_stance(
-                    call.job, device, self._settings, readings, self._ledger, self._folder
-                )
-                why = self._sits_out and EXPLANATIONS[self._sits_out]
-                log.info("job %d: %s", call.job.id, f"sitting out: {why}" if why else "ready")
+        stood_by, self._stands_by = self._stands_by, call.only not in (None, self._instance)
+        if self._stands_by and not stood_by:
+            log.warning("standing by, as another agent seems to have this device's keys")
+        self._consider(call.job)
         newest = self._newest.get()
         return Presence(
             call=call.call,
             version=__version__,
+            profile=self._settings.profile,
+            instance=self._instance,
+            stands_by=self._stands_by,
             newest_round=newest.update.round if newest else 0,
             job=call.job.id if call.job else None,
             sits_out=self._sits_out,
             outlook=self._stance.allotment.outlook if isinstance(self._stance, Ready) else None,
             models=self.shelf.digests,
         )
+
+    def _consider(self, job: Job | None) -> None:
+        before, self._ailing = (self._job, self._sits_out), self._ailment()
+        if job and job != self._job:
+            self._note_offer(job)
+        if job != self._job or not isinstance(self._stance, Ready):
+            self._job, self._stance = job, None  # frees the last job's rows first
+            if job:
+                self._stance = self._ailing or take_stance(
+                    job, self._credentials, self._settings, self._readings(), self.ledger
+                )
+        if job and (job, self._sits_out) != before:
+            why = self._sits_out and EXPLANATIONS[self._sits_out]
+            log.info("job %d: %s", job.id, f"sitting out: {why}" if why else "ready")
 
     def _set_up(self, set_up: SetUp) -> Prepared:
         newest = self._newest.get()
@@ -156,9 +182,10 @@ class Agent(Machine):
             return newest.update  # fresh noise on the same answer would average away
         if self._job is None or self._job.id != query.job:
             return Hello()  # we restarted, or missed the roll call that describes the job
-        if isinstance(self._stance, Ready):
+        self._ailing = self._ailment()
+        if isinstance(self._stance, Ready) and not self._ailing:
             try:
-                with self._transaction():
+                with self._database.transaction():
                     answer = self._fresh_answer(query, question, query_digest, self._stance)
                     self._newest.set(answer)
                 self._questions = {query.round: question}
@@ -185,7 +212,7 @@ class Agent(Machine):
             raise Dropped("misshapen") from None
         noise = self._settings.noise if masking else "local"
         charge = partial(
-            self._ledger.charge, ready.allotment, query.spend or 0, question.held_out, noise
+            self.ledger.charge, ready.allotment, query.spend or 0, question.held_out, noise
         )
         masks = partial(self._masker.masks, query.round, masking) if masking else None
         whole_noise = noise == "local"
@@ -193,7 +220,7 @@ class Agent(Machine):
             ready.held_out if question.held_out else ready.training, charge, masks, whole_noise
         )
         update = Update(job=query.job, round=query.round, whole_noise=whole_noise)
-        update = update.holding(vector, self._up_topic, self._coordinator)
+        update = update.holding(vector, self._line.topic("up"), self._coordinator)
         return Answer(query_digest=query_digest, update=update, masking=masking)
 
     def _reveal(self, unmask: Unmask, unmask_digest: bytes) -> Reveal:
@@ -207,4 +234,4 @@ class Agent(Machine):
             raise Dropped("unsafe")
         deposit = self._masker.deal(unmask.round + 1, newest.masking) if unmask.renew else None
         reveal = Reveal(job=unmask.job, round=unmask.round, deposit=deposit)
-        return reveal.holding(shares.pack(), self._up_topic, self._coordinator)
+        return reveal.holding(shares.pack(), self._line.topic("up"), self._coordinator)

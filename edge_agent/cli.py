@@ -8,31 +8,22 @@ from fedmq_core.command_line import (
     CommandLine,
     add_broker_options,
     add_directory,
+    add_doctor,
+    add_installation,
     add_json,
     positive,
     run,
 )
+
+A_TOKEN = "from `fedmq invite`; - reads standard input"
 
 
 def main() -> None:
     commands = CommandLine("fedmq-agent", "Takes part in a fedmq fleet from this device.")
 
     join = commands.add("join", "edge_agent.commands.fleet:join", "enrol this device in a fleet")
-    join.add_argument("token", metavar="TOKEN", help="from `fedmq invite`; - reads standard input")
-    join.add_argument(
-        "--data", metavar="FILE", type=Path, help="a CSV or JSON Lines file to learn from"
-    )
-    join.add_argument("--profile", metavar="NAME", help="the class of device (default: detected)")
-    join.add_argument(
-        "--noise",
-        choices=["shared", "local"],
-        help="local: add the whole noise here, and trust nobody (default: shared)",
-    )
-    join.add_argument(
-        "--allow-no-privacy",
-        action=BooleanOptionalAction,
-        help="also answer jobs that run with privacy off",
-    )
+    join.add_argument("token", metavar="TOKEN", help=A_TOKEN)
+    _add_owners_choices(join)
     join.add_argument(
         "--timeout",
         metavar="SECONDS",
@@ -52,10 +43,36 @@ def main() -> None:
     )
     add_json(budget)
 
-    for command in (join, daemon, budget, _add_check(commands), _add_label(commands)):
+    install = add_installation(commands, "edge_agent.commands.install", "state", "the agent")
+    install.add_argument("--token", help=f"to join with at the first start, {A_TOKEN}")
+    install.add_argument("--config", metavar="FILE", type=Path, help="to become its agent.toml")
+    _add_owners_choices(install)
+
+    doctor = add_doctor(commands, "edge_agent.commands.doctor")
+    doctor.add_argument(
+        "--task", metavar="FILE", type=Path, help="default: the last that was offered"
+    )
+
+    for command in (join, daemon, budget, doctor, _add_check(commands), _add_label(commands)):
         add_directory(command, "state", "this device's keys, settings, readings and ledger")
 
     run(commands.parse())
+
+
+def _add_owners_choices(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("--data", metavar="FILE", type=Path, help="a CSV or JSON Lines file to learn from")
+    add("--profile", metavar="NAME", help="the class of device (default: detected)")
+    add(
+        "--noise",
+        choices=["shared", "local"],
+        help="local: add the whole noise here, and trust nobody (default: shared)",
+    )
+    add(
+        "--allow-no-privacy",
+        action=BooleanOptionalAction,
+        help="also answer jobs that run with privacy off",
+    )
 
 
 def _add_check(commands: CommandLine) -> ArgumentParser:

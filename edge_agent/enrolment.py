@@ -3,7 +3,8 @@
 import secrets
 import time
 
-from fedmq_core.broker_access import BrokerAccess
+from edge_agent.credentials import Credentials
+from fedmq_core.doctor.connection import diagnosis
 from fedmq_core.errors import Dropped, UserError
 from fedmq_core.link import Change, Link
 from fedmq_core.protocol.frames import Reassembler, frame
@@ -19,7 +20,7 @@ _REFUSALS = {"expired": "has expired", "used": "was already used"}
 
 def join_request(invitation: Invitation, keys: PrivateKeys) -> list[Packet]:
     topic = Topics(invitation.fleet).device(invitation.device, "join")
-    join = Join.seal(invitation.secret, keys.public, topic, invitation.coordinator)
+    join = Join.seal(invitation.secret, keys, topic, invitation.coordinator)
     return frame(topic, join.pack(), keys, keys.public)
 
 
@@ -32,20 +33,22 @@ def is_welcome(packet: Packet, invitation: Invitation, keys: PrivateKeys) -> boo
         return False
     if not isinstance(reply, Welcome) or reply.invitation != digest(invitation.secret):
         return False
-    if reply.refusal:
-        raise UserError(
-            f"the token {_REFUSALS[reply.refusal]}. "
-            f"Get a new one with `fedmq invite {invitation.device}`."
-        )
+    if refusal := refusal_in(reply, invitation):
+        raise UserError(refusal)
     return True
 
 
-def enrol(invitation: Invitation, keys: PrivateKeys, broker: BrokerAccess, timeout: float) -> None:
+def refusal_in(welcome: Welcome, invitation: Invitation) -> str | None:
+    remedy = f"Get a new one with `fedmq invite {invitation.device}`."
+    return welcome.refusal and f"the token {_REFUSALS[welcome.refusal]}. {remedy}"
+
+
+def enrol(invitation: Invitation, credentials: Credentials, timeout: float) -> None:
+    keys, broker = credentials.keys, credentials.membership.broker
     replies = Topics(invitation.fleet).device(invitation.device, "down")
     deadline = time.monotonic() + timeout
     resend_at = deadline
-    # A random client id, so that a wrong token cannot push the real device off the broker.
-    with Link(broker, secrets.token_hex(), [replies]) as link:
+    with Link(broker, secrets.token_hex(), [replies], logins=credentials.logins) as link:
         while (now := time.monotonic()) < deadline:
             if now >= resend_at:
                 link.send(join_request(invitation, keys))
@@ -57,8 +60,8 @@ def enrol(invitation: Invitation, keys: PrivateKeys, broker: BrokerAccess, timeo
                     return
         if not link.is_connected:
             raise UserError(
-                f"cannot use the broker at {broker}: {link.problem or 'no reply'}. Check that it "
-                "is running, and its address, login and certificates; then use the token again."
+                f"cannot use the broker at {broker}: {diagnosis(link.failure, broker)} "
+                "Then use the token again."
             )
     raise UserError(
         f"the coordinator of fleet {invitation.fleet} did not answer on {broker}. "

@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -23,7 +23,7 @@ from fedmq_core.protocol.invitation import Invitation
 from fedmq_core.protocol.keys import PublicKeys
 from fedmq_core.protocol.topics import Name
 from fedmq_core.settings import AnyCase, Settings, suggest
-from firmware_profiles import PROFILES, detect_profile
+from firmware_profiles import PROFILES, Profile, detect_profile
 
 AGENT_TOML = f"""\
 # This device's own rules. No coordinator can change them. Restart the agent after an edit.
@@ -92,6 +92,10 @@ class AgentSettings(Settings):
             raise ValueError(f"a source would read the predictions in {written}. Move them")
         return self
 
+    @property
+    def limits(self) -> Profile:
+        return PROFILES[self.profile]
+
     @cached_property
     def sources(self) -> list[Source]:
         return [Source(file=self.data), *self.source] if self.data else self.source
@@ -119,6 +123,8 @@ class Membership(Settings):
     device: Name
     coordinator_signing_key: HexKey
     coordinator_sealing_key: HexKey
+    invitation: str  # which one it joined by
+    invitation_login: Annotated[list[str], Field(min_length=2, max_length=2)] | None = None
     broker: BrokerAccess
 
     @classmethod
@@ -126,10 +132,18 @@ class Membership(Settings):
         return cls(
             fleet=invitation.fleet,
             device=invitation.device,
-            coordinator_signing_key=invitation.coordinator.signing.hex(),
-            coordinator_sealing_key=invitation.coordinator.sealing.hex(),
+            invitation=invitation.id,
+            invitation_login=None if broker.username else invitation.login,
             broker=broker,
+            **cls.pinning(invitation.coordinator),
         )
+
+    @staticmethod
+    def pinning(coordinator: PublicKeys) -> dict[str, Any]:
+        return {
+            "coordinator_signing_key": coordinator.signing.hex(),
+            "coordinator_sealing_key": coordinator.sealing.hex(),
+        }
 
     @property
     def coordinator(self) -> PublicKeys:

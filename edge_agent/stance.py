@@ -1,10 +1,10 @@
 """Whether a device takes part in a job, and with which rows."""
 
 import logging
-from pathlib import Path
 from typing import NamedTuple
 
 from edge_agent.budget.ledger import Allotment, Ledger, Overdrawn
+from edge_agent.credentials import Credentials
 from edge_agent.formats.names import Unfit
 from edge_agent.rows.feeds import Readings
 from edge_agent.rows.making import row_makers
@@ -13,7 +13,6 @@ from edge_agent.settings import AgentSettings
 from fedmq_core.learning.rows import RowBlocks
 from fedmq_core.protocol.messages import Job
 from fedmq_core.protocol.status import Reason
-from firmware_profiles import PROFILES
 
 log = logging.getLogger(__name__)
 
@@ -26,14 +25,14 @@ class Ready(NamedTuple):
 
 def take_stance(
     job: Job,
-    device: str,
+    credentials: Credentials,
     settings: AgentSettings,
     readings: Readings,
     ledger: Ledger,
-    folder: Path | None,
 ) -> Ready | Reason:
     """No reason to sit out depends on a row's values."""
-    profile, columns = PROFILES[settings.profile], job.columns
+    profile, columns = settings.limits, job.columns
+    device, folder = credentials.membership.device, credentials.folder
     if job.guarantee is None and not settings.allow_no_privacy:
         return "privacy_required"
     if job.guarantee and job.guarantee.unit == "row" and settings.unit == "device":
@@ -41,6 +40,7 @@ def take_stance(
     if columns.weight_count > profile.max_weights:
         return "too_large"
     try:
+        ledger.write_off_undated(readings.feeds)
         makers = row_makers(readings, columns)
         most_rows = min(job.max_rows, profile.max_values // sum(columns.weight_shape))
         allotment = ledger.allot(job, makers, most_rows)

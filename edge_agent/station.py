@@ -35,9 +35,9 @@ class Station:
         self, settings: AgentSettings, membership: Membership, readings: Readings, folder: Path
     ) -> None:
         self.bell = threading.Event()
-        self._readings = readings
+        self.readings = readings
         self._sensing = Sensing(settings.sources, readings.store, folder, self.bell)
-        self._upkeep = Upkeep(readings.store, settings.store)
+        self._upkeep = Upkeep(readings.store, settings.store, settings.limits)
         self._failed_at = -math.inf
         self._watches: dict[str, Watch] = {}
 
@@ -46,7 +46,7 @@ class Station:
         root = settings.predictions_topic(membership.device)
         self._link = self._publisher = None
         if settings.local_broker and (root or self._sensing.filters):
-            identity = f"local {membership.coordinator_signing_key} {membership.device}"
+            identity = f"local {membership.fleet} {membership.device}"
             will = Publisher.will(root) if root else None
             own = [f"{root}/#"] if root else []
             self._link = Link(
@@ -67,7 +67,7 @@ class Station:
         self._outlets: list[Outlet] = [outlet for outlet in outlets if outlet]
 
     def __enter__(self) -> Self:
-        for warning in self._readings.orphans:
+        for warning in self.readings.orphans:
             log.warning("%s", warning)
         self._running = ExitStack()
         self._running.enter_context(closing(self._sensing))
@@ -78,13 +78,13 @@ class Station:
     def __exit__(self, *_: object) -> None:
         with self._running, uninterrupted(), self._riding_out_a_full_disk():
             self._listen()
-            self._readings.store.save()
+            self.readings.store.save()
 
     def current_readings(self) -> Readings:
         with self._riding_out_a_full_disk():
             self._listen()
             self._sensing.review()
-        return self._readings
+        return self.readings
 
     def tick(self, models: Mapping[str, LiveModel]) -> None:
         with self._riding_out_a_full_disk():
@@ -117,9 +117,7 @@ class Station:
         for task, model in models.items():
             watch = before.get(task)
             if not (watch and watch.model is model):
-                watch = Watch(
-                    model, self._readings, self._stale_after, watch.rooms if watch else ()
-                )
+                watch = Watch(model, self.readings, self._stale_after, watch.rooms if watch else ())
             self._watches[task] = watch
             if predictions := list(watch.predictions(now)):
                 for outlet in self._outlets:

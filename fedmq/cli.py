@@ -11,6 +11,8 @@ from fedmq_core.command_line import (
     CommandLine,
     add_broker_options,
     add_directory,
+    add_doctor,
+    add_installation,
     add_json,
     positive,
     run,
@@ -28,6 +30,7 @@ def main() -> None:
     commands = CommandLine("fedmq", "Private federated learning for fleets of devices, over MQTT.")
     _add_trials(commands)
     _add_fleet_commands(commands)
+    _add_device_commands(commands)
     _add_job_commands(commands)
     _add_model_commands(commands)
     _add_file_commands(commands)
@@ -76,29 +79,69 @@ def _add_sweep_options(command: ArgumentParser) -> None:
 
 
 def _add_fleet_commands(commands: CommandLine) -> None:
-    def add(name: str, summary: str) -> ArgumentParser:
-        return _in_fleet(commands.add(name, f"fedmq.commands.fleet:{name}", summary))
+    def add(module: str, name: str, summary: str) -> ArgumentParser:
+        return _in_fleet(commands.add(name, f"fedmq.commands.{module}:{name}", summary))
 
-    init = add("init", "make a fleet's keys and configuration")
+    init = add("fleet", "init", "make a fleet's keys and configuration")
     init.add_argument("--name", help="the fleet's name in topics (default: a random one)")
+    mosquitto = init.add_argument_group(
+        "Mosquitto, with TLS, logins and ACLs that fedmq keeps"
+    ).add_argument
+    mosquitto("--host", metavar="NAME", action="append", help="by which devices reach this machine")
+    mosquitto("--port", type=int, help="default: 8883")
+    mosquitto("--listen", metavar="ADDRESS", help="default: all, unless --host is loopback")
+    mosquitto("--beside", metavar="FILE", type=Path, help="share the Mosquitto that has this .conf")
     add_broker_options(
         init, "a broker that you run: mqtt://, mqtts:// or wss:// (default: embedded)"
     )
 
-    add("broker", "run the embedded broker, on loopback").set_defaults(daemon=True)
-    add("coordinator", "run the coordinator").set_defaults(daemon=True)
+    broker = add("broker", "broker", "run the fleet's broker, or say what an existing one needs")
+    add_json(broker)
+    for daemon in (broker, add("fleet", "coordinator", "run the coordinator")):
+        daemon.set_defaults(daemon=True)
+    add_installation(commands, "fedmq.commands.install", "fleet", "the coordinator and the broker")
+
+    status = add("fleet", "status", "show the devices and jobs")
+    add_json(status)
+    status.add_argument("--watch", action="store_true", help="keep it up to date, until Ctrl-C")
+    _in_fleet(add_doctor(commands, "fedmq.commands.doctor"))
+
+    login = add("broker", "login", "print the password of a new read-only login, or list them")
+    login.add_argument("name", metavar="NAME", nargs="?", help="a person or a monitor")
+    login.add_argument("--remove", action="store_true", help="take that login away")
+
+    backup = add("backups", "backup", "write the whole fleet to one file")
+    restore = add("backups", "restore", "put a backup back")
+    add_json(restore)
+    for command in (backup, restore):
+        command.add_argument("file", metavar="FILE", type=Path)
+
+
+def _add_device_commands(commands: CommandLine) -> None:
+    def add(name: str, summary: str) -> ArgumentParser:
+        return _in_fleet(commands.add(name, f"fedmq.commands.devices:{name}", summary))
 
     invite = add("invite", "print a one-time token for each device, one on each line")
-    invite.add_argument("names", metavar="NAME", nargs="+")
-    invite.add_argument(
-        "--expires",
-        metavar="HOURS",
-        type=positive,
-        default=72,
-        help="how long the tokens last (default: 72)",
-    )
+    invite.add_argument("names", metavar="NAME", nargs="*")
+    invite.add_argument("--names-from", metavar="FILE", type=Path, help="one name on each line")
+    add_json(add("devices", "list the devices: enrolled, invited and revoked"))
+    add("revoke", "put devices out of the fleet").add_argument("names", metavar="NAME", nargs="+")
+    replace = add("replace", "revoke a device whose card died, and print a token for the new one")
+    replace.add_argument("name", metavar="NAME")
+    for command in (invite, replace):
+        command.add_argument("--out", metavar="DIR", type=Path, help="write NAME.token files here")
+        command.add_argument(
+            "--expires",
+            metavar="HOURS",
+            type=positive,
+            default=72,
+            help="how long a token lasts (default: 72)",
+        )
 
-    add_json(add("status", "show the devices and jobs"))
+    rotate = add("rotate", "renew the keys of devices, or of the coordinator")
+    rotate.add_argument("names", metavar="NAME", nargs="*")
+    rotate.add_argument("--all", action="store_true", help="of every device")
+    rotate.add_argument("--coordinator", action="store_true")
 
 
 def _add_job_commands(commands: CommandLine) -> None:

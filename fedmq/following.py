@@ -15,6 +15,7 @@ from fedmq_core.tasks.task import Task
 
 log = logging.getLogger(__name__)
 
+BAR_WIDTH = 20
 POLL_SECONDS = 0.05
 SEE_OFF_SECONDS = 4.0
 
@@ -22,13 +23,15 @@ SEE_OFF_SECONDS = 4.0
 def follow(fleet: Fleet, job: int) -> None:
     """Tells of the job until it ends."""
     last_round, last_note, was_running, told_leavings = 0, None, True, False
+    trained = 0
     try:
         while True:
             report = fleet.jobs.report(job)
             rounds = fleet.jobs.rounds.closed(job, after=last_round)
             told_leavings = told_leavings or _tell_leavings(fleet.jobs, job)
             for round in rounds:
-                log.info("%s", round)
+                trained += (round.stage, round.outcome) == ("training", "counted")
+                log.info("%s %s", _progress(trained, report.planned_rounds), round)
                 last_round = round.number
             if report.state in ENDED:
                 return
@@ -81,6 +84,11 @@ def ask_around(fleet: Fleet, task: Task, start: Model | None) -> Forecast:
             time.sleep(POLL_SECONDS)
     finally:
         fleet.jobs.set_state(job, "cancelled", None)
+
+
+def _progress(done: int, planned: int) -> str:
+    bar = "#" * (BAR_WIDTH * min(done, planned) // planned)
+    return f"[{bar:.<{BAR_WIDTH}}] {done:{len(str(planned))}}/{planned}"
 
 
 def _tell_leavings(jobs: JobStore, job: int) -> bool:

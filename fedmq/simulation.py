@@ -6,12 +6,14 @@ from pathlib import Path
 
 from coordinator.coordinator import Coordinator
 from coordinator.device_store import DeviceStore
-from coordinator.fleet import FleetSettings, invitations
+from coordinator.fleet import invitations
+from coordinator.fleet_settings import FleetSettings
 from coordinator.job_store import JobStore
 from coordinator.reports import ENDED
 from coordinator.schema import MIGRATIONS
 from edge_agent.agent import Agent
 from edge_agent.budget import schema as ledger_schema
+from edge_agent.credentials import Credentials
 from edge_agent.enrolment import join_request
 from edge_agent.rows.feeds import Readings
 from edge_agent.rows.scenes import Casting
@@ -20,6 +22,7 @@ from fedmq_core.broker_access import BrokerAccess
 from fedmq_core.database import open_database
 from fedmq_core.errors import UserError
 from fedmq_core.learning.model import Model
+from fedmq_core.protocol.invitation import Invitation
 from fedmq_core.protocol.keys import PrivateKeys
 from fedmq_core.protocol.topics import Packet
 from fedmq_core.tasks.task import Task
@@ -48,9 +51,11 @@ class Simulation:
         )
         self.deliver(self.coordinator.connected(self.now))
 
+    def invite(self, name: str) -> Invitation:
+        return invitations(self.settings, self.keys, DeviceStore(self.database), [name], 3600)[0]
+
     def enrol(self, name: str, keys: PrivateKeys) -> Membership:
-        secrets = DeviceStore(self.database).invite([name], lifetime_seconds=3600)
-        (invitation,) = invitations(self.settings, self.keys, secrets)
+        invitation = self.invite(name)
         self.deliver(join_request(invitation, keys))
         return Membership.offered_by(invitation, self.settings.broker)
 
@@ -106,7 +111,7 @@ def simulate_job(
         keys = PrivateKeys.generate()
         membership = simulation.enrol(f"device-{number}", keys)
         ledger = open_database(None, ledger_schema.MIGRATIONS, create=True)
-        simulation.connect(Agent(settings, membership, keys, readings.current, ledger))
+        simulation.connect(Agent(settings, Credentials(membership, keys), readings.current, ledger))
     job = simulation.jobs.submit(task, start)
     while simulation.jobs.state(job) not in ENDED:
         simulation.step()

@@ -9,6 +9,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from pydantic import AfterValidator, model_validator
 
 from fedmq_core.errors import UserError
+from fedmq_core.protocol.logins import Login
 from fedmq_core.settings import Settings
 
 _DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
@@ -82,14 +83,14 @@ class BrokerAccess(Settings):
     def uses_websockets(self) -> bool:
         return self.address.scheme in ("ws", "wss")
 
-    def login(self) -> tuple[str | None, str | None]:
+    def login(self) -> Login:
         if self.password_file:
             stored = Path(self.password_file).read_text("utf-8", errors="replace")
-            return self.username, stored.rstrip("\r\n")
+            return Login(self.username, stored.rstrip("\r\n"))
         if self.username:
-            return self.username, None
+            return Login(self.username, None)
         username, password = self.address.username, self.address.password
-        return username and unquote(username), password and unquote(password)
+        return Login(username and unquote(username), password and unquote(password))
 
     def tls_context(self) -> ssl.SSLContext | None:
         if not self.uses_tls:

@@ -14,9 +14,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import NoReturn
 
 from fedmq_core import __version__
 from fedmq_core.errors import UserError
+
+SERVICE_DIRECTORIES = {"fleet": "/var/lib/fedmq", "state": "/var/lib/fedmq-agent"}
 
 
 class CommandLine:
@@ -43,7 +46,9 @@ def run(arguments: Namespace) -> None:
     gc.set_threshold(50_000)  # imports and file reading make many objects, and few cycles
     if isinstance(sys.stdout, io.TextIOWrapper):  # tasks and predictions are UTF-8 in any locale
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
-    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_JournalLines() if _writes_to_journal() else logging.Formatter())
+    logging.basicConfig(level=logging.INFO, handlers=[handler])
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     try:
@@ -55,12 +60,30 @@ def run(arguments: Namespace) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     except UserError as error:
-        sys.exit(f"error: {error}")
+        _fail(str(error))
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else error
-        sys.exit(f"error: {cause}. Check the path, its permissions and the free space.")
+        _fail(f"{cause}. Check the path, its permissions and the free space.")
     except sqlite3.DatabaseError as error:
-        sys.exit(f"error: the database failed: {error}. Check its permissions and the free space.")
+        _fail(f"the database failed: {error}. Check its permissions and the free space.")
+
+
+def _fail(message: str) -> NoReturn:
+    logging.error("error: %s", message)
+    sys.exit(1)
+
+
+class _JournalLines(logging.Formatter):
+    """Each line starts with its priority, which journalctl shows by colour and filters by -p."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        priority = {logging.INFO: 6, logging.WARNING: 4}.get(record.levelno, 3)
+        return "\n".join(f"<{priority}>{line}" for line in super().format(record).splitlines())
+
+
+def _writes_to_journal() -> bool:
+    stream = os.fstat(2)
+    return os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"
 
 
 @contextmanager
@@ -78,17 +101,50 @@ def uninterrupted() -> Iterator[None]:
         signal.raise_signal(held[0])
 
 
-def add_directory(command: ArgumentParser, name: str, summary: str) -> None:
-    """Adds --NAME DIR, which defaults to $FEDMQ_NAME and then to the user's data directory."""
-    variable = f"FEDMQ_{name.upper()}"
-    default = os.environ.get(variable) or f"~/.local/share/fedmq/{name}"
+def add_directory(
+    command: ArgumentParser, name: str, summary: str, for_a_service: bool = False
+) -> None:
+    """Adds --NAME DIR. Root gets the service's directory, unless it has one of its own."""
+    variable, own = f"FEDMQ_{name.upper()}", f"~/.local/share/fedmq/{name}"
+    service = SERVICE_DIRECTORIES[name]
+    is_services = for_a_service or (os.geteuid() == 0 and not Path(own).expanduser().exists())
+    usual = service if for_a_service else f"{own}; for root, {service}"
     command.add_argument(
         f"--{name}",
         metavar="DIR",
         type=lambda text: Path(text).expanduser(),
-        default=default,
-        help=f"{summary} (default: ${variable}, or ~/.local/share/fedmq/{name})",
+        default=os.environ.get(variable) or (service if is_services else own),
+        help=f"{summary} (default: ${variable}, or {usual})",
     )
+
+
+def add_installation(commands: CommandLine, module: str, name: str, what: str) -> ArgumentParser:
+    """Adds install and uninstall, and gives the first."""
+    both = [
+        commands.add("install", f"{module}:install", f"set up {what} under systemd"),
+        commands.add("uninstall", f"{module}:uninstall", "undo that, and keep all keys and data"),
+    ]
+    for command in both:
+        command.add_argument(
+            "--root", metavar="DIR", type=Path, help="of a mounted image to change"
+        )
+        add_directory(command, name, "the service's directory", for_a_service=True)
+    return both[0]
+
+
+def add_doctor(commands: CommandLine, module: str) -> ArgumentParser:
+    doctor = commands.add(
+        "doctor", f"{module}:doctor", "find what is wrong, and what would mend it"
+    )
+    doctor.add_argument(
+        "--timeout",
+        metavar="SECONDS",
+        type=positive,
+        default=5,
+        help="to wait for each reply (default: 5)",
+    )
+    add_json(doctor)
+    return doctor
 
 
 def add_json(command: ArgumentParser) -> None:
@@ -131,6 +187,11 @@ def print_table(header: list[str], rows: Sequence[Sequence[object]]) -> None:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(map(printable, names[:most])) + more
 
 
 def printable(cell: object) -> str:

@@ -2,40 +2,45 @@
 
 import logging
 import math
+import secrets
 import threading
 import time
 from collections.abc import Callable
 from typing import NoReturn
 
 from fedmq_core.broker_access import BrokerAccess
-from fedmq_core.link import Change, Link
+from fedmq_core.link import Change, Link, Logins
 from fedmq_core.machine import Machine
 from fedmq_core.protocol.status import OFFLINE
 from fedmq_core.protocol.topics import Packet
+from fedmq_core.systemd.notify import systemd
 
 log = logging.getLogger(__name__)
 
 STATUS_PAUSE_SECONDS = 0.5
 
 
-def serve(
-    machine: Machine,
-    access: BrokerAccess,
-    tick_seconds: float,
-    chore: Callable[[], None] = lambda: None,
-    bell: threading.Event | None = None,
-) -> NoReturn:
-    """Runs until KeyboardInterrupt, which is what the commands turn SIGTERM into.
-
-    `chore` is done at each tick, and whenever `bell` rings.
-    """
+def link_for(
+    machine: Machine, access: BrokerAccess, logins: Logins, bell: threading.Event | None = None
+) -> Link:
+    """Its client id is random, so that no other client, a clone included, can push it off."""
     will = Packet(machine.status_topic, OFFLINE, retain=True)
     subscriptions = [*machine.subscriptions, machine.status_topic]
+    return Link(access, secrets.token_hex(), subscriptions, will, bell, logins)
+
+
+def serve(machine: Machine, link: Link, tick_seconds: float, chore: Callable[[], None]) -> NoReturn:
+    """Runs until KeyboardInterrupt, which is what the commands turn SIGTERM into.
+
+    `chore` is done at each tick, and whenever the link's bell rings.
+    """
     shown: Packet | None = None
-    shown_at = -math.inf
+    shown_at, told = -math.inf, ""
     try:
-        with Link(access, machine.keys.public.signing.hex(), subscriptions, will, bell) as link:
+        with link:
+            systemd.tell("READY=1")  # with or without a network
             while True:
+                systemd.alive()
                 for event in link.receive(tick_seconds):
                     now = time.monotonic()
                     if event is Change.CONNECTED:
@@ -54,7 +59,10 @@ def serve(
                     if status != shown:
                         link.send([status])
                         shown, shown_at = status, now
+                if told != link.condition:
+                    systemd.tell(f"STATUS={(told := link.condition)}")
                 chore()
     except KeyboardInterrupt:
+        systemd.tell("STOPPING=1")
         log.info("stopped")
         raise

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fedmq_core.errors import UserError
-from fedmq_core.files import PRIVATE
+from fedmq_core.files import PRIVATE, hand_to_owner
 
 
 class Database(sqlite3.Connection):
@@ -36,9 +36,10 @@ def open_database(path: Path | None, migrations: Sequence[str], *, create: bool)
     The format version is the number of migrations applied, so a released one never changes.
     Without `create`, a lost file is an error: starting afresh would forget what was spent.
     """
-    if path and create:
+    if path and create and not path.exists():
         path.touch(PRIVATE)
-    elif path and not (path.exists() and path.stat().st_size):
+        hand_to_owner(path)
+    elif path and not (create or (path.exists() and path.stat().st_size)):
         raise UserError(f"{path} is missing or empty. Restore it from a backup.")
     database = sqlite3.connect(path or "", timeout=30, isolation_level=None, factory=Database)
     database.row_factory = sqlite3.Row

@@ -1,26 +1,33 @@
 """Files that survive a power cut, and directories that one daemon owns."""
 
 import fcntl
+import io
 import os
 import secrets
+import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from fedmq_core.errors import UserError
 
 PRIVATE = 0o600
 
 
-def write_file(path: Path, content: str | bytes, mode: int = PRIVATE) -> None:
+def write_file(path: Path, content: str | bytes | BinaryIO, mode: int = PRIVATE) -> None:
     """Replaces `path` whole or not at all. It never exists with a wider mode."""
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
         descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
         with os.fdopen(descriptor, "wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+            if isinstance(content, str | bytes):
+                content = io.BytesIO(content.encode() if isinstance(content, str) else content)
+            shutil.copyfileobj(content, file)
             file.flush()
+            if mode == PRIVATE:
+                hand_to_owner(draft)
             os.fsync(descriptor)
         draft.replace(path)
     except OSError as error:
@@ -29,6 +36,14 @@ def write_file(path: Path, content: str | bytes, mode: int = PRIVATE) -> None:
         draft.unlink(missing_ok=True)
     with _opened(path.parent) as directory:
         os.fsync(directory)
+
+
+def hand_to_owner(path: Path) -> None:
+    """What root makes in a service's directory must stay readable for the service."""
+    if os.geteuid() == 0:
+        folder = path.parent.stat()
+        with suppress(PermissionError):
+            os.chown(path, folder.st_uid, folder.st_gid, follow_symlinks=False)
 
 
 def check_writable(path: Path) -> None:

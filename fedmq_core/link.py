@@ -6,9 +6,10 @@ import random
 import socket
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from enum import Enum, auto
+from functools import partial
 from typing import Any, Self
 
 from paho.mqtt.client import Client, MQTTMessage
@@ -18,6 +19,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from fedmq_core.broker_access import BrokerAccess
 from fedmq_core.inbox import Inbox
 from fedmq_core.protocol.frames import MAX_PACKET_BYTES
+from fedmq_core.protocol.logins import Login
 from fedmq_core.protocol.topics import Packet
 
 log = logging.getLogger(__name__)
@@ -27,6 +29,13 @@ HANDSHAKE_SECONDS = 10
 FIRST_PAUSE_SECONDS = 0.5
 LONGEST_PAUSE_SECONDS = 30
 MAX_UNSENT_PACKETS = 30_000
+
+
+Logins = Callable[[], Sequence[Login]]  # to try in turn
+
+
+class Refused(ConnectionError):
+    """The broker would not take a login."""
 
 
 class Change(Enum):
@@ -53,10 +62,12 @@ class Link:
         subscriptions: Sequence[str],
         will: Packet | None = None,
         bell: threading.Event | None = None,
+        logins: Logins | None = None,
     ) -> None:
         self.problem: str | None = None
+        self.failure: Exception | None = None  # behind the problem
         self._access = access
-        self._login = access.login()
+        self._logins = logins or partial(list, [access.login()])
         self._tls = access.tls_context()
         # MQTT 3.1.1 obliges a broker to accept only 23 letters and digits.
         self._client_id = "fedmq" + hashlib.sha256(identity.encode()).hexdigest()[:18]
@@ -87,6 +98,12 @@ class Link:
     def is_connected(self) -> bool:
         return self._client is not None
 
+    @property
+    def condition(self) -> str:
+        if self.is_connected:
+            return f"connected to {self._access}"
+        return " ".join(f"no link to {self._access}: {self.problem or 'connecting'}".split())
+
     def send(self, packets: Iterable[Packet]) -> None:
         if client := self._client:
             for packet in packets:
@@ -103,9 +120,9 @@ class Link:
         while not self._closing.is_set():
             started = time.monotonic()
             try:
-                self._converse()
+                self._try_each_login()
             except Exception as error:  # paho raises many kinds on bytes that are not MQTT
-                self._report(str(error) or type(error).__name__)
+                self._report(error)
             if self._client:
                 self._client = None
                 self.inbox.put(Change.DISCONNECTED)
@@ -114,9 +131,17 @@ class Link:
             self._closing.wait(reconnect_pause(failures))
             failures += 1
 
-    def _converse(self) -> None:
+    def _try_each_login(self) -> None:
+        *first, last = self._logins()
+        for login in first:
+            with suppress(Refused):
+                self._converse(login)
+        self._converse(last)
+
+    def _converse(self, login: Login) -> None:
         """One connection, from start to end. A new client leaves no stale queue behind."""
         client = self._new_client()
+        client.username_pw_set(*login)
         try:
             client.connect(self._access.host, self._access.port, KEEPALIVE_SECONDS)
             deadline = time.monotonic() + HANDSHAKE_SECONDS
@@ -143,7 +168,6 @@ class Link:
             client.tls_set_context(self._tls)
         if self._will:
             client.will_set(self._will.topic, self._will.payload, qos=1, retain=True)
-        client.username_pw_set(*self._login)
         client.connect_timeout = HANDSHAKE_SECONDS
         client.max_inflight_messages = 1000
         client.max_queued_messages = MAX_UNSENT_PACKETS
@@ -157,7 +181,7 @@ class Link:
 
     def _on_connect(self, client: Client, _: Any, __: Any, reply: ReasonCode, ___: Any) -> None:
         if reply.is_failure:
-            raise ConnectionError(f"the broker refused the login ({reply})")
+            raise Refused(f"the broker refused the login ({reply})")
         if self._subscriptions:
             client.subscribe([(topic, 1) for topic in self._subscriptions])
         else:
@@ -169,7 +193,7 @@ class Link:
         if any(reply.is_failure for reply in replies):
             raise ConnectionError("the broker refused a subscription")
         log.info("connected to %s", self._access)
-        self.problem = None
+        self.problem = self.failure = None
         self._client = client
         self.inbox.put(Change.CONNECTED)
 
@@ -180,10 +204,11 @@ class Link:
             packet = Packet(message.topic, payload, bool(message.retain))
             self.inbox.put(packet, len(packet.topic) + len(payload))
 
-    def _report(self, problem: str) -> None:
+    def _report(self, failure: Exception) -> None:
+        problem = str(failure) or type(failure).__name__
         if problem != self.problem and not self._closing.is_set():
             log.warning("no link to %s: %s; trying again", self._access, problem)
-        self.problem = problem
+        self.problem, self.failure = problem, failure
 
 
 def _send_without_delay(_: Client, __: Any, connection: Any) -> None:

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections import Counter
 
 from fedmq_core.errors import Dropped, DropReason
-from fedmq_core.protocol.keys import PrivateKeys
 from fedmq_core.protocol.status import Status
 from fedmq_core.protocol.topics import Packet
 
@@ -15,8 +14,7 @@ class Machine(ABC):
     Whatever a step must remember is committed to its store before the step returns its packets.
     """
 
-    def __init__(self, keys: PrivateKeys, status_topic: str, subscriptions: list[str]) -> None:
-        self.keys = keys
+    def __init__(self, status_topic: str, subscriptions: list[str]) -> None:
         self.status_topic = status_topic
         self.subscriptions = subscriptions
         self.dropped: Counter[DropReason] = Counter()

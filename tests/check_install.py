@@ -40,4 +40,5 @@ def test_a_device_install_has_the_agent_and_says_what_operators_need(tmp_path, w
     assert "2 rows" in run("fedmq-agent", "check", "log.csv").stdout
     assert "classes" in run("fedmq", "task", "log.csv", "--label", "b").stdout
     assert "fedmq[server]" in run("fedmq", "coordinator").stderr
-    assert len(list(tmp_path.rglob("fedmq-*.service"))) == 2
+    run("fedmq-agent", "install", "--root", "image")
+    assert (tmp_path / "image/etc/systemd/system/fedmq-agent.service").exists()

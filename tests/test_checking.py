@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from edge_agent.state import StateDirectory
-from fedmq_core.protocol.keys import PrivateKeys
 from tests.support.fleets import run
+from tests.support.format_sample import enrol
 from tests.support.sources import NOON
 
 TASK = """
@@ -24,7 +24,7 @@ rows.every = "1m"
 @pytest.fixture
 def state(tmp_path, memory):
     state = StateDirectory(tmp_path)
-    state.save(memory.enrol("pi", PrivateKeys.generate()), {})
+    enrol(memory, state, "pi", {})
     (tmp_path / "task.toml").write_text(TASK)
     for room in ("hall", "lab"):
         lines = (f"{NOON + 60 * n},{n * n % 7},{n % 5}\n" for n in range(100))

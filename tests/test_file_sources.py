@@ -13,6 +13,7 @@ from edge_agent.readings.retention import evict
 from edge_agent.readings.store import ReadingStore
 from edge_agent.readings.upkeep import StoreSettings, Upkeep
 from edge_agent.sources.settings import Source
+from firmware_profiles import PROFILES
 from tests.support.sources import NOON, Following
 
 HEADER = "time,level\n"
@@ -115,7 +116,7 @@ def test_the_store_outlives_its_file_and_a_power_cut_loses_none_of_it(log, tmp_p
 def test_the_store_is_written_in_batches(log, tmp_path):
     log.write_text(HEADER + lines(0, 1))
     following = Following(file=log, database=tmp_path / "db")
-    upkeep, sizes = Upkeep(following.store, StoreSettings()), set()
+    upkeep, sizes = Upkeep(following.store, StoreSettings(), PROFILES["generic"]), set()
     for number in range(1, 200):
         following.poll()
         upkeep.tick()

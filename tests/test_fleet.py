@@ -29,7 +29,7 @@ def test_a_fleet_trains_in_the_open_and_stops_cleanly(running_fleet):
         assert accuracy(Model.load(out)) > 0.9
         assert [device["online"] for device in fleet.status()["devices"]] == [True] * 3
 
-        wait_for(lambda: watcher.latest("events").get("state") == "done")
+        wait_for(lambda: watcher.latest("events").get("event") == "live")
         for packet in watcher.packets():
             for_people = packet.topic.endswith(("status", "events"))
             assert (json.loads if for_people else msgpack.unpackb)(packet.payload)

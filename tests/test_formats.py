@@ -30,7 +30,7 @@ def test_a_stored_fleet_resumes_its_job_on_its_stored_rows_and_budget(tmp_path, 
     for device in tmp_path.glob("*/agent.toml"):
         state = StateDirectory(device.parent)
         settings = state.settings_with({})
-        agent = state.agent(settings, state.readings(settings).current)
+        agent = state.agent(state.credentials(), settings, state.readings(settings).current)
         assert agent.shelf.models["state"].number == 1
         assert [mark.value for mark in state.labels().all()] == ["idle"]
         simulation.connect(agent)

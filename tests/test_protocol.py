@@ -133,7 +133,7 @@ def test_fields_from_a_newer_peer_are_ignored(recorded):
 
 
 def test_a_reason_from_a_newer_device_still_excuses_it(recorded):
-    newer = body(recorded.sent_of("presence")[0]) | {"sits_out": "too_hot"}
+    newer = body(recorded.sent_of("presence")[0]) | {"sits_out": "on_fire"}
     assert Presence.model_validate(newer).sits_out == "other"
 
 
@@ -162,8 +162,9 @@ def test_an_update_opens_only_for_its_coordinator_fleet_sender_job_and_round():
 
 
 def invite(memory, name="pi", seconds=60):
-    secrets = DeviceStore(memory.database).invite([name], seconds)
-    return invitations(memory.settings, memory.keys, secrets)[0]
+    return invitations(memory.settings, memory.keys, DeviceStore(memory.database), [name], seconds)[
+        0
+    ]
 
 
 def join(memory, invitation, keys):

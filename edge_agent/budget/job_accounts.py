@@ -1,5 +1,6 @@
 """What each job that this device has answered has spent."""
 
+import math
 from collections.abc import Iterator
 from typing import Self
 
@@ -83,4 +84,5 @@ class JobAccounts:
         return ((started_at, JobAccount.unpack(packed)) for started_at, packed in rows)
 
     def device_spent(self) -> Cost:
-        return sum((account.device for _, account in self), Cost())
+        rho = self._database.value("SELECT total(device_rho) FROM write_offs")
+        return sum((account.device for _, account in self), Cost(rho=rho, pure=rho and math.inf))

@@ -7,12 +7,14 @@ from typing import NamedTuple
 from edge_agent.budget.job_accounts import JobAccount, JobAccounts
 from edge_agent.budget.row_accounts import History, RowAccounts
 from edge_agent.budget.spans import Span, within
-from edge_agent.readings.stream import DAY, Stream
+from edge_agent.readings.stream import ALL, DAY, Stream
+from edge_agent.rows.feeds import Feed
 from edge_agent.rows.maker import RowMaker
 from edge_agent.rows.permit import CALENDAR, account_of, merged
 from edge_agent.rows.selection import Choice, Spans, choose
 from edge_agent.settings import AgentSettings
 from fedmq_core.database import Database
+from fedmq_core.durations import microseconds
 from fedmq_core.privacy.accounting import Charge, Cost, Lifetime, Noise, Outlook
 from fedmq_core.protocol.invitation import digest
 from fedmq_core.protocol.messages import Job
@@ -37,7 +39,7 @@ class Allotment(NamedTuple):
 class Ledger:
     def __init__(self, database: Database, settings: AgentSettings, fleet: str) -> None:
         self._fleet = fleet
-        self._transaction = database.transaction
+        self._database = database
         self.jobs = JobAccounts(database)
         self.rows = RowAccounts(database)
         self.row_lifetime = Lifetime(settings.lifetime_epsilon, settings.lifetime_delta)
@@ -100,6 +102,26 @@ class Ledger:
         if guarantee.unit == "device" and not self.device_lifetime.allows(self.jobs.device_spent()):
             raise Overdrawn
 
+    def write_off(self, until: float) -> None:
+        """The device that this one replaces is gone with its ledger, so it counts as all spent."""
+        past = Span(ALL.start, microseconds(until), self.row_lifetime.whole)
+        with self._database.transaction():
+            self.rows.open_calendar([*self.rows.calendar({}), past], cuts=())
+            self._database.execute("DELETE FROM write_offs")
+            statement = "INSERT INTO write_offs VALUES (?, TRUE)"
+            self._database.execute(statement, (self.device_lifetime.whole.rho,))
+
+    def write_off_undated(self, feeds: Sequence[Feed]) -> None:
+        """Those without dates count as older if they are there when readings first turn up."""
+        if not (feeds and self._database.value("SELECT total(is_pending) FROM write_offs")):
+            return
+        undated = (feed for feed in feeds if feed.stream.timing != "calendar")
+        with self._database.transaction():
+            for stream, history in self.rows.histories(undated).items():
+                spent = Span(0, len(stream), self.row_lifetime.whole)
+                self.rows.open(history._replace(spans=[*history.spans, spent]), cuts=())
+            self._database.execute("UPDATE write_offs SET is_pending = FALSE")
+
     def _affordable(
         self,
         job: Job,
@@ -122,7 +144,7 @@ class Ledger:
     def _open(self, histories: dict[Stream, History], calendar: list[Span], spans: Spans) -> Spans:
         """The same spans, by the numbers that their accounts have in the ledger."""
         charged = {CALENDAR: spans.get(CALENDAR, [])}
-        with self._transaction():
+        with self._database.transaction():
             self.rows.open_calendar(calendar, charged[CALENDAR])
             for stream, history in histories.items():
                 keys = spans.get(stream.id, [])

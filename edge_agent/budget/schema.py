@@ -25,6 +25,10 @@ MIGRATIONS = [
         PRIMARY KEY (file, start)
     ) WITHOUT ROWID;
 
+    -- What an earlier device of this name may have spent of its own budget. It is pending until the
+    -- readings without dates have been charged too.
+    CREATE TABLE write_offs (device_rho REAL NOT NULL, is_pending INTEGER NOT NULL);
+
     CREATE TABLE newest_answers (
         coordinator BLOB PRIMARY KEY,
         answer BLOB NOT NULL,

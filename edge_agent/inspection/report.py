@@ -10,9 +10,7 @@ from edge_agent.inspection.summary import ColumnSummary, sentinel_hint, summaris
 from edge_agent.inspection.survey import Survey
 from edge_agent.rows.feeds import Feed
 from edge_agent.sources.settings import Source
-from fedmq_core.command_line import print_table, printable
-
-_MOST_NAMED = 12
+from fedmq_core.command_line import listed, print_table, printable
 
 
 class Report:
@@ -90,7 +88,7 @@ def _print_source(source: dict[str, Any]) -> None:
     }
     print(f"{printable(source['name'])}: {source['rows']} rows{times[source['times']]}")
     if source["rooms"]:
-        print(f"  rooms: {_listed(source['rooms'])}")
+        print(f"  rooms: {listed(source['rooms'])}")
     for problem in source["problems"]:
         print(f"  problem: {printable(problem)}")
 
@@ -126,9 +124,4 @@ def _print_fit(fit: Fit) -> None:
 
 
 def _counted(counts: dict[str, int]) -> str | None:
-    return _listed([f"{name} ({count})" for name, count in counts.items()]) or None
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(map(printable, names[:_MOST_NAMED])) + more
+    return listed([f"{name} ({count})" for name, count in counts.items()]) or None

@@ -1,9 +1,8 @@
 """The live models that this device holds, so that it predicts without the coordinator."""
 
 import logging
-from pathlib import Path
 
-from edge_agent.settings import Membership
+from edge_agent.credentials import Credentials
 from fedmq_core.errors import Dropped
 from fedmq_core.files import write_file
 from fedmq_core.protocol.invitation import digest
@@ -14,12 +13,10 @@ log = logging.getLogger(__name__)
 
 
 class Shelf:
-    """Without a `folder` it keeps nothing on disk."""
-
-    def __init__(self, membership: Membership, folder: Path | None) -> None:
+    def __init__(self, credentials: Credentials) -> None:
         self.models: dict[str, LiveModel] = {}  # by task
-        self._signer = membership.fleet, membership.coordinator
-        self._folder = folder
+        self._credentials = credentials
+        self._folder = folder = credentials.folder and credentials.folder / "models"
         self._deployments: dict[str, Deployment] = {}
         for path in sorted(folder.glob("*.model")) if folder else ():
             try:
@@ -46,7 +43,8 @@ class Shelf:
 
     def _hold(self, deployment: Deployment) -> LiveModel:
         """A rollback brings an older model, so only the roll call's number shows a replay."""
-        model = deployment.model.opened(*self._signer)
+        membership = self._credentials.membership
+        model = deployment.model.opened(membership.fleet, membership.coordinator)
         if model.task in self.models and deployment.call <= self._deployments[model.task].call:
             raise Dropped("replayed")
         self.models[model.task], self._deployments[model.task] = model, deployment

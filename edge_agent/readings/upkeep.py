@@ -9,6 +9,7 @@ from edge_agent.readings.retention import evict
 from edge_agent.readings.store import ReadingStore
 from fedmq_core.durations import Duration, seconds
 from fedmq_core.settings import Settings
+from firmware_profiles import Profile
 
 EVICTION_SECONDS = 3600
 
@@ -21,24 +22,28 @@ def _check_size(size: int) -> int:
 
 class StoreSettings(Settings):
     max_age: Duration = "730d"
-    max_size: Annotated[ByteSize, AfterValidator(_check_size)] = ByteSize(10**9)
-    write_every: Duration = "1m"
+    max_size: Annotated[ByteSize, AfterValidator(_check_size)] | None = None
+    write_every: Duration | None = None
 
 
 class Upkeep:
-    def __init__(self, store: ReadingStore, settings: StoreSettings) -> None:
+    """The profile gives what the settings leave out."""
+
+    def __init__(self, store: ReadingStore, settings: StoreSettings, profile: Profile) -> None:
         self._store = store
-        self._settings = settings
+        self._max_age = seconds(settings.max_age)
+        self._max_size = settings.max_size or profile.store_megabytes * 10**6
+        self._write_every = seconds(settings.write_every or profile.write_every)
         self._ticked_at = self._save_at = self._evict_at = time.monotonic()
 
     def tick(self) -> None:
-        store, settings, now = self._store, self._settings, time.monotonic()
+        store, now = self._store, time.monotonic()
         store.running_time += now - self._ticked_at
         self._ticked_at = now
-        if now >= self._evict_at or (store.has_changes and store.size > settings.max_size):
-            self._evict_at = now + min(EVICTION_SECONDS, seconds(settings.max_age) / 10)
+        if now >= self._evict_at or (store.has_changes and store.size > self._max_size):
+            self._evict_at = now + min(EVICTION_SECONDS, self._max_age / 10)
             with store.changing():
-                evict(store, seconds(settings.max_age), settings.max_size)
+                evict(store, self._max_age, self._max_size)
         if now >= self._save_at and store.has_changes:
-            self._save_at = now + seconds(settings.write_every)
+            self._save_at = now + self._write_every
             store.save()

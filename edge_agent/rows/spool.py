@@ -9,6 +9,7 @@ from typing import IO, Self
 import numpy as np
 
 from fedmq_core.learning.rows import Rows
+from fedmq_core.systemd.notify import systemd
 
 BLOCK_BYTES = 2**20
 MEMORY_BYTES = 6 * 2**20
@@ -32,6 +33,7 @@ class Spool:
         return len(self._blocks)
 
     def __getitem__(self, number: int) -> Rows:
+        systemd.alive()
         block = self._blocks[number]
         if isinstance(block, Rows):
             return block
@@ -43,6 +45,7 @@ class Spool:
         return map(self.__getitem__, range(len(self)))
 
     def add(self, rows: Rows) -> None:
+        systemd.alive()
         self.labelled += rows.labelled
         self._pending.append(rows)
         self._pending_bytes += rows.features.nbytes + rows.labels.nbytes

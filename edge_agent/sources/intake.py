@@ -14,6 +14,7 @@ from edge_agent.readings.repeats import Repeats
 from edge_agent.readings.store import ReadingStore
 from edge_agent.readings.stream import Identity, Stream
 from edge_agent.sources.settings import Source
+from fedmq_core.systemd.notify import systemd
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +67,7 @@ class Follower(ABC):
         self._report("dates", doubt if shape.clock and shape.clock.is_ambiguous else None)
 
     def _append(self, stream: Stream, batch: Batch, *, new_recording: bool = False) -> None:
+        systemd.alive()
         for name, column in batch.columns.items():
             if count := gaps(without_sentinels(column, self.source.missing)):
                 self.missing[name] += count

@@ -18,6 +18,7 @@ from edge_agent.sources.messages import Message, MessageFollower
 from edge_agent.sources.settings import Source
 from fedmq_core.durations import seconds
 from fedmq_core.inbox import Inbox
+from firmware_profiles.limits import release
 
 
 class Script(MessageFollower):
@@ -85,6 +86,7 @@ class Script(MessageFollower):
             errors="replace",
             start_new_session=True,
         )
+        release(self._process.pid)
         threading.Thread(target=self._listen, args=[self._process.stdout], daemon=True).start()
 
     def _listen(self, output: IO[str]) -> None:

@@ -11,7 +11,10 @@ from fedmq.trial import prepare_trial
 
 
 def simulate(options: Namespace) -> None:
-    for not_news in ("edge_agent", "coordinator.outbox.joined", "coordinator.outbox.model"):
+    for not_news in (
+        "edge_agent",
+        *(f"coordinator.outbox.{it}" for it in ("joined", "model", "live")),
+    ):
         logging.getLogger(not_news).setLevel(logging.WARNING)
     if options.sweep or options.plot or options.runs:
         sweep(options)

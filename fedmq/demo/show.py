@@ -11,7 +11,8 @@ from statistics import mean
 from tempfile import TemporaryDirectory
 
 from broker import embedded
-from coordinator.fleet import Fleet, FleetSettings
+from coordinator.fleet import Fleet
+from coordinator.fleet_settings import FleetSettings
 from coordinator.reports import ENDED
 from edge_agent.sources.once import read_file
 from fedmq.demo.processes import Processes

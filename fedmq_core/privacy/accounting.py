@@ -190,6 +190,10 @@ class Lifetime:
     def _rho(self) -> float:
         return rho_allowed(self.epsilon, self.delta)
 
+    @property
+    def whole(self) -> Cost:
+        return Cost(rho=self._rho, pure=math.inf)
+
     def allows(self, spent: Cost) -> bool:
         return spent.rho <= self._rho or spent.pure <= self.epsilon
 

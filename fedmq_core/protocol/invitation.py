@@ -5,7 +5,8 @@ import hashlib
 from typing import Self
 
 from fedmq_core.errors import UserError
-from fedmq_core.protocol.keys import Key, PublicKeys
+from fedmq_core.protocol.keys import Key, PublicKeys, derive_key
+from fedmq_core.protocol.logins import invited
 from fedmq_core.protocol.topics import Name
 from fedmq_core.records import Record
 
@@ -18,6 +19,10 @@ def digest(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()
 
 
+def invitation_password(secret: bytes) -> str:
+    return derive_key(secret, b"fedmq invitation login").hex()
+
+
 class Invitation(Record):
     fleet: Name
     device: Name
@@ -25,6 +30,17 @@ class Invitation(Record):
     coordinator: PublicKeys
     broker: str
     ca: str | None = None
+    has_login: bool = False  # the broker gives each invitation and device one of its own
+    replaces_at: float | None = None  # until then, an earlier device may have used the readings
+
+    @property
+    def id(self) -> str:
+        return digest(self.secret).hex()[:16]
+
+    @property
+    def login(self) -> list[str] | None:
+        username = invited(self.device, digest(self.secret))
+        return [username, invitation_password(self.secret)] if self.has_login else None
 
     def token(self) -> str:
         packed = self.pack()

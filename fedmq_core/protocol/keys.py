@@ -15,9 +15,12 @@ from pydantic import Field
 
 from fedmq_core.errors import Dropped, UserError
 from fedmq_core.files import write_file
+from fedmq_core.protocol.logins import PasswordHash, hashed
 from fedmq_core.records import Record
 
 KEY_FILE_FORMAT = 1
+MAX_LINEAGE = 100  # changes of keys that the other end may have missed
+MAX_FORMER_KEYS = 8  # for which a device still knows its login, and what is addressed to it
 
 _SUITE = hpke.Suite(hpke.KEM.X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.CHACHA20_POLY1305)
 
@@ -44,19 +47,39 @@ class PublicKeys(Record):
     signing: Key
     sealing: Key
 
-    def verify(self, signature: bytes, data: bytes) -> None:
+    def has_signed(self, signature: bytes, data: bytes) -> bool:
         try:
             Ed25519PublicKey.from_public_bytes(self.signing).verify(signature, data)
         except InvalidSignature:
-            raise Dropped("forged") from None
+            return False
+        return True
+
+    def verify(self, signature: bytes, data: bytes) -> None:
+        if not self.has_signed(signature, data):
+            raise Dropped("forged")
 
     def seal(self, secret: bytes, context: bytes) -> bytes:
         """Encrypts `secret` so that it opens only for this identity, and only in `context`."""
         return _SUITE.encrypt(secret, X25519PublicKey.from_public_bytes(self.sealing), context)
 
 
+class Succession(Record):
+    """The `previous` keys' word that these replace them."""
+
+    previous: PublicKeys
+    keys: PublicKeys
+    login: PasswordHash
+    signature: bytes = b""
+
+    @property
+    def signed_bytes(self) -> bytes:
+        return b"fedmq succession" + self.keys.signing + self.keys.sealing + self.login.encode()
+
+
 class PrivateKeys:
     def __init__(self, signing: bytes, sealing: bytes) -> None:
+        self.lineage: list[Succession] = []  # the oldest first
+        self._former_passwords: list[str] = []
         self._signing = Ed25519PrivateKey.from_private_bytes(signing)
         self._sealing = X25519PrivateKey.from_private_bytes(sealing)
         self.public = PublicKeys(
@@ -74,7 +97,10 @@ class PrivateKeys:
             stored = json.loads(path.read_bytes())
             if stored["format"] != KEY_FILE_FORMAT:
                 raise UserError(f"{path} was written by a newer fedmq. Upgrade this one.")
-            return cls(bytes.fromhex(stored["signing"]), bytes.fromhex(stored["sealing"]))
+            keys = cls(bytes.fromhex(stored["signing"]), bytes.fromhex(stored["sealing"]))
+            keys.lineage = [Succession.unpack(bytes.fromhex(link)) for link in stored["lineage"]]
+            keys._former_passwords = list(stored["former_passwords"])
+            return keys
         except (ValueError, KeyError, TypeError):
             raise UserError(f"{path} is damaged. Restore it from a backup.") from None
 
@@ -83,8 +109,24 @@ class PrivateKeys:
             "format": KEY_FILE_FORMAT,
             "signing": self._signing.private_bytes_raw().hex(),
             "sealing": self._sealing.private_bytes_raw().hex(),
+            "lineage": [link.pack().hex() for link in self.lineage],
+            "former_passwords": self._former_passwords,
         }
         write_file(path, json.dumps(stored) + "\n")
+
+    @property
+    def passwords(self) -> list[str]:
+        """For the broker, the newest first."""
+        return [self.derive(b"fedmq broker login").hex(), *self._former_passwords]
+
+    def successor(self) -> "PrivateKeys":
+        """New keys, which whoever trusts these will accept."""
+        heir = PrivateKeys.generate()
+        link = Succession(previous=self.public, keys=heir.public, login=hashed(heir.passwords[0]))
+        link = link.replace(signature=self.sign(link.signed_bytes))
+        heir.lineage = [*self.lineage, link][-MAX_LINEAGE:]
+        heir._former_passwords = self.passwords[:MAX_FORMER_KEYS]
+        return heir
 
     def sign(self, data: bytes) -> bytes:
         return self._signing.sign(data)

@@ -12,9 +12,12 @@ from fedmq_core.privacy.accounting import Charge, Guarantee, Outlook
 from fedmq_core.privacy.door import Door, PlainDoor, PrivateDoor, Sharing
 from fedmq_core.privacy.secure_sum.graph import MAX_COHORT, sharers
 from fedmq_core.privacy.secure_sum.records import Deposit, Fates, Masking, Neighbourhood
-from fedmq_core.protocol.keys import Key, PrivateKeys, PublicKeys
+from fedmq_core.protocol.frames import Frame
+from fedmq_core.protocol.keys import MAX_LINEAGE, Key, PrivateKeys, PublicKeys, Succession
 from fedmq_core.protocol.live_models import SignedModel
+from fedmq_core.protocol.logins import PasswordHash, hashed
 from fedmq_core.protocol.status import EXPLANATIONS, Reason
+from fedmq_core.protocol.topics import Packet
 from fedmq_core.records import Record, Vector32, unpack
 
 Number = Annotated[int, Field(ge=1, lt=2**63 - 1)]
@@ -50,6 +53,37 @@ class InRound(Record):
     round: Number
 
 
+# From either end.
+
+
+class Handover(Record):
+    """The sender has new keys. It needs no trust in its frame: each link vouches for the next."""
+
+    type: Literal["handover"] = "handover"
+    lineage: list[Succession] = Field(max_length=MAX_LINEAGE)
+
+    @classmethod
+    def heir_in(cls, packet: Packet, known: PublicKeys) -> Succession | None:
+        """The newest keys that descend from the `known` ones, if `packet` is a handover."""
+        try:
+            lineage = cls.unpack(Frame.parse(packet.payload).body).lineage
+        except ValueError:
+            return None
+        heir = None
+        for link in lineage:
+            if link.previous == known:
+                known.verify(link.signature, link.signed_bytes)
+                heir, known = link, link.keys
+        return heir
+
+
+class Probe(Record):
+    """A doctor's test of the way to the coordinator, which sends it back."""
+
+    type: Literal["probe"] = "probe"
+    padding: bytes
+
+
 # From the coordinator to one device.
 
 
@@ -65,6 +99,13 @@ class RollCall(Record):
     type: Literal["roll_call"] = "roll_call"
     call: Number
     job: Job | None = None
+    only: bytes | None = None  # of several agents with these keys, the others stand by
+
+
+class Rekey(Record):
+    """Make new keys. Its frame holds only for the old ones, so it cannot be replayed."""
+
+    type: Literal["rekey"] = "rekey"
 
 
 class Deployment(Record):
@@ -125,11 +166,13 @@ class Unmask(InRound):
 class Join(Record):
     type: Literal["join"] = "join"
     keys: PublicKeys
+    login: PasswordHash
     sealed: bytes
 
     @classmethod
-    def seal(cls, secret: bytes, keys: PublicKeys, topic: str, coordinator: PublicKeys) -> Self:
-        return cls(keys=keys, sealed=coordinator.seal(secret, _join_context(topic, keys)))
+    def seal(cls, secret: bytes, keys: PrivateKeys, topic: str, coordinator: PublicKeys) -> Self:
+        sealed = coordinator.seal(secret, _join_context(topic, keys.public))
+        return cls(keys=keys.public, login=hashed(keys.passwords[0]), sealed=sealed)
 
     def unseal(self, topic: str, coordinator: PrivateKeys) -> bytes:
         return coordinator.unseal(self.sealed, _join_context(topic, self.keys))
@@ -145,6 +188,9 @@ class Presence(Record):
     type: Literal["presence"] = "presence"
     call: Number
     version: str = Field(pattern=r"^[0-9A-Za-z.+-]{1,32}$")
+    profile: str | None = Field(default=None, pattern=r"^[0-9a-z-]{1,32}$")
+    instance: bytes = Field(default=b"", max_length=16)  # random at each start of the agent
+    stands_by: bool = False
     newest_round: int = Field(ge=0)
     job: Number | None = None
     sits_out: AnyReason | None = None
@@ -198,8 +244,8 @@ def _join_context(topic: str, keys: PublicKeys) -> bytes:
 
 Request = SetUp | Query | Unmask
 Reply = Prepared | Update | Reveal | Refusal
-Down = Welcome | RollCall | Deployment | Request
-Up = Hello | Presence | Reply
+Down = Handover | Probe | Welcome | RollCall | Rekey | Deployment | Request
+Up = Handover | Probe | Hello | Presence | Reply
 
 DOWN: TypeAdapter[Down] = TypeAdapter(Annotated[Down, Field(discriminator="type")])
 UP: TypeAdapter[Up] = TypeAdapter(Annotated[Up, Field(discriminator="type")])

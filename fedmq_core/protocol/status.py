@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from fedmq_core import __version__
 from fedmq_core.errors import DropReason
 from fedmq_core.protocol.topics import Packet
@@ -17,6 +19,8 @@ Reason = Literal[
     "budget_spent",
     "too_large",
     "disk_full",
+    "too_hot",
+    "low_voltage",
     "other",
 ]
 
@@ -33,17 +37,32 @@ EXPLANATIONS: dict[Reason, str] = {
     "new readings bring more, and a lower epsilon needs less)",
     "too_large": "the model is too large for the profile in agent.toml, or a window for memory",
     "disk_full": "the device cannot write the job's rows to its disk (see the agent's log)",
+    "too_hot": "the device is at 80 °C or more, until it cools",
+    "low_voltage": "the device's power supply is too weak, until it recovers",
     "other": "a reason that only a newer fedmq knows (see the agent's log)",
 }
 
-OFFLINE = b'{"format":1,"online":false}'
+PASSING: set[Reason] = {"too_hot", "low_voltage"}  # worth waiting for
+
+
+class Offline(Record):
+    """A will, a clean stop, or the coordinator's word for a device that does not answer."""
+
+    format: Literal[1] = 1
+    online: Literal[False] = False
+    revoked: bool | None = None
+
+
+OFFLINE = Offline().model_dump_json(exclude_none=True).encode()
+REVOKED = Offline(revoked=True).model_dump_json().encode()
 
 
 class Status(Record):
     format: Literal[1] = 1
     online: Literal[True] = True
     version: str = __version__
-    dropped: dict[DropReason, int]
+    dropped: dict[DropReason, int] = Field(description="Messages since the start, by the cause.")
+    live_models: dict[str, int] = Field(description="Each task's model, by its number.")
 
     def packet(self, topic: str) -> Packet:
         return Packet(topic, self.model_dump_json().encode(), retain=True)
@@ -51,14 +70,20 @@ class Status(Record):
 
 class DeviceStatus(Status):
     name: str
+    profile: str
     job: int | None
     sits_out: Reason | None
+    why: str | None = Field(description="The reason to sit out, as a sentence.")
 
 
 class JobStatus(Record):
     id: int
+    task: str
     state: str
-    round: int
+    round: int = Field(description="Training rounds that have counted.")
+    planned_rounds: int
+    epsilon: float | None = Field(description="Spent so far; null with privacy off.")
+    planned_epsilon: float | None
     note: str | None
 
     def __str__(self) -> str:
@@ -68,4 +93,7 @@ class JobStatus(Record):
 class CoordinatorStatus(Status):
     devices: int
     devices_online: int
+    sitting_out: dict[Reason, int]
+    cloned: list[str] = Field(description="Devices whose keys two running agents hold.")
     job: JobStatus | None
+    last_job: JobStatus | None = Field(description="The last that ended since the start.")

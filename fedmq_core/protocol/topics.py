@@ -6,7 +6,11 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator
 
+from fedmq_core.errors import UserError
+
 Channel = Literal["join", "up", "down", "status"]
+
+DOCTOR = "_doctor"  # no device's name; `fedmq doctor` tries the topics under it
 
 
 class Packet(NamedTuple):
@@ -25,6 +29,14 @@ def check_name(name: str) -> str:
     return name
 
 
+def checked_name(name: str) -> str:
+    """Of one that a user typed."""
+    try:
+        return check_name(name)
+    except ValueError as error:
+        raise UserError(f"{error}.") from None
+
+
 Name = Annotated[str, AfterValidator(check_name)]
 
 
@@ -39,6 +51,10 @@ class Topics:
     @property
     def events(self) -> str:
         return f"fedmq/{self.fleet}/events"
+
+    @property
+    def for_people(self) -> list[str]:
+        return [self.status, self.events, self.device("+", "status")]
 
     def device(self, name: str, channel: Channel) -> str:
         return f"fedmq/{self.fleet}/devices/{name}/{channel}"

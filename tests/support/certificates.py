@@ -20,19 +20,19 @@ class Authority:
         authority = x509.BasicConstraints(ca=True, path_length=None)
         self.certificate, self.key = self._sign(name, self._key, [authority, may_sign], True)
 
-    def issue(self, name, address="127.0.0.1"):
+    def issue(self, name, address="127.0.0.1", days_ahead=0):
         host = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(address))])
-        return self._sign(name, ec.generate_private_key(ec.SECP256R1()), [host], False)
+        return self._sign(name, ec.generate_private_key(ec.SECP256R1()), [host], False, days_ahead)
 
-    def _sign(self, name, key, extensions, critical):
+    def _sign(self, name, key, extensions, critical, days_ahead=0):
         now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
         builder = x509.CertificateBuilder(
             _subject(self._name),
             _subject(name),
             key.public_key(),
             x509.random_serial_number(),
-            now - day,
-            now + day,
+            now + (days_ahead - 1) * day,
+            now + (days_ahead + 1) * day,
         )
         for extension in extensions:
             builder = builder.add_extension(extension, critical)

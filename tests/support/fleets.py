@@ -22,7 +22,7 @@ def run(program, *arguments, fails=False, **options):
         command_line(program, *arguments), capture_output=True, text=True, timeout=120, **options
     )
     assert "Traceback" not in result.stderr, result.stderr
-    assert bool(result.returncode) == fails, result.stderr
+    assert fails is None or bool(result.returncode) == fails, result.stderr
     return result
 
 
@@ -104,7 +104,9 @@ class RealFleet:
     @contextmanager
     def watcher(self):
         settings = self.stored.settings
-        with Link(settings.broker, "watcher", [f"fedmq/{settings.name}/#"]) as link:
+        with Link(
+            settings.access, "watcher", [f"fedmq/{settings.name}/#"], logins=self.stored.logins
+        ) as link:
             watcher = Watcher(link)
             wait_for(lambda: Change.CONNECTED in watcher.events())
             yield watcher

@@ -9,7 +9,9 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from coordinator.fleet import Fleet, FleetSettings
+from coordinator.fleet import Fleet
+from coordinator.fleet_settings import FleetSettings
+from edge_agent.enrolment import join_request
 from edge_agent.state import StateDirectory
 from fedmq.simulation import Simulation
 from fedmq_core.broker_access import BrokerAccess
@@ -25,6 +27,13 @@ def simulation_of(fleet):
     return simulation
 
 
+def enrol(simulation, state, name, changes):
+    invitation = simulation.invite(name)
+    simulation.deliver(join_request(invitation, state.keys_for(invitation)))
+    state.save_settings(changes)
+    state.adopt(invitation, simulation.settings.broker)
+
+
 def write_sample(folder, logs):
     settings = FleetSettings(name="sample", broker=BrokerAccess(url="mqtt://127.0.0.1:1883"))
     fleet = Fleet.create(folder / "fleet", settings)
@@ -33,11 +42,13 @@ def write_sample(folder, logs):
         state, log = StateDirectory(folder / name), write_readings(logs / f"{name}.csv", 60, seed)
         state.path.mkdir()
         changes = {"data": str(log), "lifetime_epsilon": 110.0, "allow_no_privacy": True}
-        state.save(simulation.enrol(name, state.keys()), changes)
+        enrol(simulation, state, name, changes)
         state.labels().add("state", "idle", None, 0, 10**6)
         following = Following(file=log, database=state.readings_file)
         following.poll().store.save()
-        simulation.connect(state.agent(state.settings_with({}), following.readings.current))
+        simulation.connect(
+            state.agent(state.credentials(), state.settings_with({}), following.readings.current)
+        )
         log.unlink()
     fleet.jobs.submit(task(private=False))
     while fleet.jobs.state(1) != "done":

@@ -10,6 +10,7 @@ from coordinator.reports import ENDED
 from edge_agent.agent import Agent
 from edge_agent.budget.job_accounts import JobAccounts
 from edge_agent.budget.schema import MIGRATIONS
+from edge_agent.credentials import Credentials
 from edge_agent.settings import AgentSettings, Membership
 from fedmq.simulation import Simulation
 from fedmq_core.database import open_database
@@ -43,6 +44,7 @@ class Device:
     membership: Membership
     keys: PrivateKeys
     agent: Agent = None
+    ailment: str = None
 
 
 class MemoryFleet(Simulation):
@@ -86,7 +88,11 @@ class MemoryFleet(Simulation):
         readings, home = Following(*device.settings.sources).poll, self.folder / f"{name}.state"
         home.mkdir(exist_ok=True)
         device.agent = Agent(
-            device.settings, device.membership, device.keys, readings, ledger, home
+            device.settings,
+            Credentials(device.membership, device.keys, home),
+            readings,
+            ledger,
+            lambda: device.ailment,
         )
         self.connect(device.agent)
 

@@ -1,0 +1,101 @@
+"""Runs Mosquitto for one fleet, and has it follow each change of logins and certificate."""
+
+import ctypes
+import logging
+import os
+import pwd
+import resource
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from broker.mosquitto import TUNING, Listener
+from fedmq_core.errors import UserError
+from fedmq_core.files import write_file
+from fedmq_core.systemd.notify import systemd
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.2
+_PR_SET_PDEATHSIG = 1
+
+
+def mosquitto_program() -> str:
+    search = os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/usr/local/sbin"])
+    if not (program := shutil.which("mosquitto", path=search)):
+        raise UserError("Mosquitto is not installed. Run: sudo apt install mosquitto")
+    return program
+
+
+def supervise(listener: Listener, has_changed: Callable[[], bool]) -> NoReturn:
+    """`has_changed` brings the listener's files up to date. Runs until KeyboardInterrupt."""
+    _check_free(listener)
+    has_changed()
+    write_file(listener.folder / "mosquitto.conf", _configuration(listener))
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):  # each device takes one
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 2**16), most_files))
+    process = subprocess.Popen(
+        [mosquitto_program(), "-c", "mosquitto.conf"],
+        cwd=listener.folder,
+        env={key: value for key, value in os.environ.items() if key != "NOTIFY_SOCKET"},
+        preexec_fn=_end_with_parent,
+    )
+    try:
+        while process.poll() is None and _is_free(listener):
+            time.sleep(0.02)
+        if process.poll() is None:
+            log.info("broker listening on mqtts://%s:%d", listener.hosts[0], listener.port)
+            systemd.tell("READY=1")
+        while process.poll() is None:
+            systemd.alive()
+            if has_changed():  # Mosquitto then drops each client whose login no longer holds
+                process.send_signal(signal.SIGHUP)
+            time.sleep(POLL_SECONDS)
+        raise UserError(f"Mosquitto stopped with code {process.returncode}. Its reason is above.")
+    finally:
+        process.terminate()
+        process.wait()
+
+
+def _configuration(listener: Listener) -> str:
+    lines = [
+        "# `fedmq broker` writes this at each start. The settings are in coordinator.toml.",
+        f"user {pwd.getpwuid(os.geteuid()).pw_name}",
+        "log_type error",
+        "log_type warning",
+        "log_timestamp false",
+        "max_packet_size 131072",
+        *TUNING,
+        *listener.lines(Path()),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _check_free(listener: Listener) -> None:
+    if not _is_free(listener):
+        raise UserError(
+            f"port {listener.port} is taken. Is the broker already running? If not, choose another "
+            "under [mosquitto] in the fleet's coordinator.toml."
+        )
+
+
+def _is_free(listener: Listener) -> bool:
+    """By connecting, as binding could take the port from a Mosquitto that is starting."""
+    try:
+        socket.create_connection((listener.address or "127.0.0.1", listener.port), 1).close()
+    except OSError:
+        return True
+    return False
+
+
+def _end_with_parent() -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)

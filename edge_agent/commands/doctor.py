@@ -1,0 +1,134 @@
+"""`fedmq-agent doctor`."""
+
+import json
+import logging
+import os
+import secrets
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import suppress
+
+from edge_agent.credentials import Credentials
+from edge_agent.inspection.fit import fit_of
+from edge_agent.inspection.survey import survey
+from edge_agent.line import Line
+from edge_agent.state import StateDirectory
+from fedmq_core.doctor.connection import SIZE_LIMIT, Examination, dropped_by_an_acl
+from fedmq_core.doctor.findings import Finding, check_clock, check_disk, report
+from fedmq_core.errors import UserError
+from fedmq_core.files import is_owned
+from fedmq_core.link import Link
+from fedmq_core.protocol.frames import PART_BYTES
+from fedmq_core.protocol.messages import Probe
+from fedmq_core.protocol.status import EXPLANATIONS, OFFLINE
+from fedmq_core.protocol.topics import Packet, Topics
+from fedmq_core.tasks.task import Task
+from firmware_profiles.health import ailment
+
+
+def doctor(options: Namespace) -> None:
+    logging.disable(logging.WARNING)  # the findings say it all
+    report(_findings(StateDirectory(options.state), options), options.json)
+
+
+def _findings(state: StateDirectory, options: Namespace) -> Iterator[Finding]:
+    membership = state.membership()
+    yield check_clock()
+    yield (disk := check_disk(state.path))
+    ailing = ailment()
+    yield Finding(
+        "board",
+        not ailing,
+        f"{EXPLANATIONS[ailing]}. See to its cooling and power."
+        if ailing
+        else "neither hot nor short of power",
+    )
+    is_running = is_owned(state.path)
+    yield Finding(
+        "agent",
+        is_running,
+        "running"
+        if is_running
+        else "not running. Start it: `sudo systemctl start fedmq-agent`, or `fedmq-agent run`.",
+    )
+    yield from _way_to_the_fleet(Credentials(membership, state.keys()), options.timeout)
+    if disk.ok:  # reading the sources needs room
+        try:
+            yield from _data(state, options)
+        except UserError as error:
+            yield Finding("sources", False, str(error))
+
+
+def _way_to_the_fleet(credentials: Credentials, patience: float) -> Iterator[Finding]:
+    access, line = credentials.membership.broker, Line(credentials)
+    fleet, status, down = (
+        Topics(credentials.membership.fleet).status,
+        line.topic("status"),
+        line.topic("down"),
+    )
+    with Link(
+        access, secrets.token_hex(), [fleet, status, down], logins=credentials.logins
+    ) as link:
+        examination = Examination(link, access, patience)
+        yield (connection := examination.connect())
+        if not connection.ok:
+            return
+        if _echoes(examination, line, 16):
+            yield Finding("coordinator", True, "it answers")
+        else:
+            yield _why_no_echo(examination, line, fleet)
+            return
+        shown = [packet.payload for packet in examination.heard if packet.topic == status]
+        examination.heard.clear()
+        if examination.carries(Packet(status, shown[-1] if shown else OFFLINE)):
+            yield Finding("topics", True, "all pass")
+        else:
+            yield dropped_by_an_acl([status], "let this device read and write that")
+        passes = _echoes(examination, line, PART_BYTES - 100)
+        yield Finding("size", passes, "the largest messages pass" if passes else SIZE_LIMIT)
+
+
+def _echoes(examination: Examination, line: Line, size: int) -> bool:
+    probe = Probe(padding=os.urandom(size))
+    return examination.gets(lambda packet: probe.padding in packet.payload, after=line.say(probe))
+
+
+def _why_no_echo(examination: Examination, line: Line, fleet: str) -> Finding:
+    shown = {packet.topic: packet.payload for packet in examination.heard}
+    with suppress(ValueError, TypeError, KeyError):
+        if json.loads(shown[fleet])["online"]:
+            dropped = dropped_by_an_acl(
+                [line.topic("up"), line.topic("down")],
+                "let this device write the first and read the second",
+            )
+            other = (
+                " If the ACL is right, the coordinator does not know this device: invite it again."
+            )
+            return dropped._replace(text=dropped.text + other)
+    start = "Start it, and run `fedmq doctor` on its machine."
+    if fleet in shown:
+        return Finding("coordinator", False, f"it is not connected to this broker. {start}")
+    acl = f"the broker's ACL silently drops {line.topic('up')} or {line.topic('down')}"
+    return Finding("coordinator", False, f"no answer: it is down, or {acl}. {start}")
+
+
+def _data(state: StateDirectory, options: Namespace) -> Iterator[Finding]:
+    readings, followers = survey(state, listen=None)
+    problems = [problem for each in followers for problem in each.problems.values()]
+    yield from (Finding("sources", False, problem) for problem in problems)
+    records = sum(len(feed.stream) for feed in readings.feeds)
+    if not problems:
+        silent = "none has given a reading. Check their names with `fedmq-agent check`."
+        yield Finding("sources", bool(records), f"{records:,} records" if records else silent)
+    offer = state.last_offer()
+    columns = Task.load(options.task).columns if options.task else offer and offer.columns
+    if columns and records:
+        fit, task = fit_of(readings, columns), options.task or f"job {offer and offer.job}"
+        rows = sum(room.labelled for room in fit.rooms.values())
+        unfit = next((room.problem for room in fit.rooms.values() if room.problem), fit.problem)
+        text = (
+            f"the readings do not fit {task}: {unfit}"
+            if fit.problem
+            else f"{rows:,} rows fit {task}"
+        )
+        yield Finding("data", not fit.problem, text)

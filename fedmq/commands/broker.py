@@ -1,0 +1,156 @@
+"""`fedmq broker` and `fedmq login`, and what each kind of broker needs from its operator."""
+
+import logging
+import os
+import shutil
+import time
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import timedelta
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from broker import embedded
+from broker.access import device_patterns
+from broker.authority import CA_CERTIFICATE, Authority
+from broker.existing import Edit, Existing
+from broker.mosquitto import TUNING, Listener
+from broker.supervisor import supervise
+from coordinator.fleet import KEY_FILE, Fleet
+from fedmq_core.command_line import listed, print_json, shell_line
+from fedmq_core.errors import UserError
+from fedmq_core.files import hand_to_owner
+from fedmq_core.protocol.keys import PrivateKeys
+from fedmq_core.protocol.logins import COORDINATOR, Account, hashed, reader
+from fedmq_core.protocol.topics import Topics, checked_name
+
+log = logging.getLogger(__name__)
+
+REVIEW_SECONDS = 60  # as invitations expire, and the certificate ages
+RENEWED_LIFETIME = timedelta(days=366)
+UNATTENDED_LIFETIME = timedelta(days=3653)  # in an existing Mosquitto, where we do not run
+
+
+def broker(options: Namespace) -> None:
+    fleet = Fleet(options.fleet)
+    settings = fleet.settings
+    if settings.mosquitto and settings.mosquitto.beside:
+        _serve_existing(fleet, Path(settings.mosquitto.beside), options.json)
+    elif settings.mosquitto:
+        listener = _listener(fleet, fleet.path / "broker", RENEWED_LIFETIME)
+        hand_to_owner(listener.folder)
+        supervise(listener, _updater(fleet, listener))
+    elif not settings.embedded_broker:
+        _print_lines_for_your_own(fleet)
+    elif (settings.broker.address.scheme, settings.broker.host) == ("mqtt", embedded.HOST):
+        embedded.serve(settings.broker.port)
+    else:
+        raise UserError(
+            f"{fleet.settings_file}: broker.url: the embedded broker serves only "
+            f"mqtt://{embedded.HOST}. For other machines, make a fleet with `fedmq init --host`."
+        )
+
+
+def login(options: Namespace) -> None:
+    fleet = Fleet(options.fleet)
+    if not fleet.settings.mosquitto:
+        raise UserError("fedmq keeps the logins only of a fleet that was made with `init --host`.")
+    if not options.name:
+        print(*map(reader, fleet.login_store.readers()), sep="\n")
+        return
+    name = checked_name(options.name.removesuffix(".reader"))
+    if options.remove:
+        fleet.login_store.remove_reader(name)
+    else:
+        print(password := fleet.login_store.add_reader(name))
+        access, topics = fleet.settings.devices_access, Topics(fleet.settings.name).for_people
+        address = ["-h", access.host, "-p", access.port, "--cafile", fleet.path / CA_CERTIFICATE]
+        filters = [word for topic in topics for word in ("-t", topic)]
+        command = shell_line(
+            "mosquitto_sub", *address, "-u", reader(name), "-P", password, "-v", *filters
+        )
+        log.info("this login can only watch, as with:\n  %s", command)
+    tell_broker_step(fleet)
+
+
+def tell_broker_step(
+    fleet: Fleet, change: Literal["invite", "revoke", None] = None, names: Sequence[str] = ()
+) -> None:
+    """Of a broker that fedmq does not run."""
+    settings = fleet.settings
+    if settings.mosquitto and settings.mosquitto.beside:
+        update = shell_line("sudo", "fedmq", "broker", "--fleet", fleet.path)
+        log.warning("the broker needs a step: %s && sudo systemctl reload mosquitto", update)
+    elif change and not settings.runs_broker:
+        how = (
+            "give each a login under its name, for `join --username`"
+            if change == "invite"
+            else "delete their logins"
+        )
+        flag = "" if change == "invite" else "-D "
+        log.warning(
+            "if your broker has a login for each device (%s), %s. In Mosquitto: "
+            "sudo mosquitto_passwd %sPASSWORD_FILE NAME && sudo systemctl reload mosquitto",
+            *(listed(list(names)), how, flag),
+        )
+
+
+def _listener(fleet: Fleet, folder: Path, lifetime: timedelta) -> Listener:
+    mosquitto = fleet.settings.mosquitto
+    assert mosquitto
+    folder.mkdir(mode=0o700, exist_ok=True)
+    hosts = list(dict.fromkeys([*mosquitto.hosts, mosquitto.own_host]))
+    return Listener(fleet.settings.name, hosts, mosquitto.port, mosquitto.address, folder, lifetime)
+
+
+def _updater(fleet: Fleet, listener: Listener) -> Callable[[], bool]:
+    authority, hashed_once, seen = Authority(fleet.path), cache(hashed), None
+
+    def update() -> bool:
+        nonlocal seen
+        state = fleet.database.value("PRAGMA data_version"), time.monotonic() // REVIEW_SECONDS
+        if state == seen:
+            return False
+        seen, password = state, PrivateKeys.load(fleet.path / KEY_FILE).passwords[0]
+        own = Account(COORDINATOR, hashed_once(password), "coordinator")
+        return listener.update(authority, [own, *fleet.login_store.accounts()])
+
+    return update
+
+
+def _serve_existing(fleet: Fleet, path: Path, as_json: bool) -> None:
+    existing = Existing(path)
+    listener = _listener(fleet, path.with_name(f"fedmq-{fleet.settings.name}"), UNATTENDED_LIFETIME)
+    _updater(fleet, listener)()
+    for file in (listener.folder, *listener.folder.iterdir()) if os.geteuid() == 0 else ():
+        with suppress(LookupError):
+            shutil.chown(file, existing.user)
+    edits = existing.edits(listener)
+    if as_json:
+        print_json({"edits": [edit._asdict() | {"file": str(edit.file)} for edit in edits]})
+    elif edits:
+        print("Make these changes once, in this order. Then: sudo systemctl restart mosquitto")
+        print(*map(_worded, edits), sep="\n")
+    else:
+        log.info("%s is up to date. Now: sudo systemctl reload mosquitto", listener.folder)
+
+
+def _worded(edit: Edit) -> str:
+    place = f"after line {edit.number}, add" if edit.number else "at the top, add"
+    what = place if edit.action == "add" else f"put # before line {edit.number}"
+    return "\n    ".join([f"\nIn {edit.file}, {what}:\n", *edit.lines])
+
+
+def _print_lines_for_your_own(fleet: Fleet) -> None:
+    name, username = fleet.settings.name, fleet.settings.broker.login().username
+    print(f"# This fleet uses your own broker at {fleet.settings.broker}. For Mosquitto, add once")
+    print("# to mosquitto.conf:", *TUNING, sep="\n")
+    print("\n# If it has an acl_file, add these to its end. Each device logs in under its name.")
+    print(*device_patterns(name), sep="\n")
+    print(f"user {username or 'THE_COORDINATORS_LOGIN'}\ntopic readwrite fedmq/{name}/#")
+    print(
+        "\n# Do not add an acl_file to a broker that has none: its other clients would be shut out."
+        "\n# `fedmq init --host NAME --beside mosquitto.conf` gives a fleet a listener of its own."
+    )

@@ -1,0 +1,82 @@
+"""`fedmq doctor`."""
+
+import logging
+import os
+import secrets
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import get_args
+
+from coordinator.fleet import Fleet
+from coordinator.forecast import excuses
+from fedmq_core.command_line import listed
+from fedmq_core.doctor.connection import SIZE_LIMIT, Examination, dropped_by_an_acl
+from fedmq_core.doctor.findings import Finding, check_clock, check_disk, report
+from fedmq_core.link import Link
+from fedmq_core.protocol.events import DoctorEvent
+from fedmq_core.protocol.frames import MAX_PACKET_BYTES
+from fedmq_core.protocol.status import OFFLINE
+from fedmq_core.protocol.topics import DOCTOR, Channel, Packet, Topics
+
+
+def doctor(options: Namespace) -> None:
+    logging.disable(logging.WARNING)  # the findings say it all
+    report(_findings(Fleet(options.fleet), options.timeout), options.json)
+
+
+def _findings(fleet: Fleet, patience: float) -> Iterator[Finding]:
+    yield check_clock()
+    yield (disk := check_disk(fleet.path))
+    start = (
+        "not running. Start it: `sudo systemctl start fedmq-coordinator`, or `fedmq coordinator`."
+    )
+    yield Finding("coordinator", fleet.is_running, "running" if fleet.is_running else start)
+    yield from _broker(fleet, patience)
+    if disk.ok:  # SQLite needs room even to read
+        yield from _devices(fleet)
+        yield from _last_job(fleet)
+
+
+def _broker(fleet: Fleet, patience: float) -> Iterator[Finding]:
+    access, topics = fleet.settings.access, Topics(fleet.settings.name)
+    event = DoctorEvent(text="`fedmq doctor` is trying the topics").model_dump_json().encode()
+    probes = [Packet(topics.device(DOCTOR, each), OFFLINE) for each in get_args(Channel)]
+    probes.append(Packet(topics.events, event))
+    subscriptions = [topics.status, *(probe.topic for probe in probes)]
+    with Link(access, secrets.token_hex(), subscriptions, logins=fleet.logins) as link:
+        examination = Examination(link, access, patience)
+        yield (connection := examination.connect())
+        if not connection.ok:
+            return
+        dropped = [probe.topic for probe in probes if not examination.carries(probe)]
+        if fleet.is_running and not examination.gets(lambda it: it.topic == topics.status):
+            dropped.append(topics.status)
+        if dropped:
+            rights = f"let the coordinator read and write fedmq/{topics.fleet}/#"
+            yield dropped_by_an_acl([topic.replace(DOCTOR, "+") for topic in dropped], rights)
+            return
+        yield Finding("topics", True, "all pass")
+        passes = examination.carries(Packet(probes[0].topic, os.urandom(MAX_PACKET_BYTES)))
+        yield Finding("size", passes, "the largest messages pass" if passes else SIZE_LIMIT)
+
+
+def _devices(fleet: Fleet) -> Iterator[Finding]:
+    devices = fleet.devices.report(fleet.is_running)["devices"]
+    there = "Run `fedmq-agent doctor` there."
+    faults = []
+    if offline := [each["name"] for each in devices if fleet.is_running and not each["online"]]:
+        faults.append(f"offline: {listed(offline)}. {there}")
+    if cloned := [each["name"] for each in devices if each["cloned"]]:
+        faults.append(f"running twice: {listed(cloned)}. Give each copy a token of its own.")
+    sitting_out = {each["name"]: each["sits_out"] for each in devices if each["sits_out"]}
+    if sitting_out:
+        faults.append(f"{listed(list(sitting_out))}: {'; '.join(excuses(sitting_out))}. {there}")
+    yield from (Finding("devices", False, fault) for fault in faults)
+    if not faults:
+        yield Finding("devices", True, f"{len(devices)} enrolled")
+
+
+def _last_job(fleet: Fleet) -> Iterator[Finding]:
+    for job in fleet.jobs.reports(newest=1):
+        state = f"job {job.id} is {job.state}" + (f": {job.note}" if job.note else "")
+        yield Finding("job", job.state not in ("failed", "waiting"), state)

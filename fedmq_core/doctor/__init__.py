@@ -1,0 +1,1 @@
+"""Finding what keeps a daemon from working, and what would mend it."""

@@ -1,0 +1,95 @@
+"""Tries a broker as a daemon would use it, and says what a failure means."""
+
+import socket
+import ssl
+import time
+from collections.abc import Callable, Sequence
+
+from fedmq_core.broker_access import BrokerAccess
+from fedmq_core.doctor.findings import SET_THE_CLOCK, Finding, clock_reading
+from fedmq_core.link import HANDSHAKE_SECONDS, Change, Link, Refused
+from fedmq_core.protocol.topics import Packet
+
+# OpenSSL's X509_V_ERR codes.
+_NOT_YET_VALID, _EXPIRED, _OTHER_HOST, _OTHER_ADDRESS = 9, 10, 62, 64
+
+SIZE_LIMIT = (
+    "small messages pass, but not those of 120 kB. Raise the broker's limit to 128 kB: "
+    "in Mosquitto, max_packet_size 131072 and no lower message_size_limit."
+)
+
+
+def diagnosis(failure: Exception | None, access: BrokerAccess) -> str:
+    """The cause and the remedy."""
+    place = f"{access.host}, port {access.port}"
+    match failure:
+        case Refused():
+            return (
+                f"{failure}. The token may be used or expired, the device revoked, or the password "
+                "wrong. Get a new token with `fedmq invite`, or mend the login."
+            )
+        case socket.gaierror():
+            return f"no route: the name {access.host} is not known here. Check the network."
+        case ssl.SSLCertVerificationError(verify_code=code) if code in (_NOT_YET_VALID, _EXPIRED):
+            return (
+                f"TLS failed: by this clock, which says {clock_reading()}, the broker's "
+                f"{failure.verify_message}. A Pi has no battery clock. {SET_THE_CLOCK} "
+                "If it is right, renew the certificate."
+            )
+        case ssl.SSLCertVerificationError(verify_code=code) if code in (
+            _OTHER_HOST,
+            _OTHER_ADDRESS,
+        ):
+            return (
+                f"TLS failed: the broker's certificate is not for {access.host}. Use a name that "
+                "it is for, or add this one to hosts under [mosquitto] in coordinator.toml."
+            )
+        case ssl.SSLCertVerificationError():
+            return f"TLS failed: {failure.verify_message}. Give the broker's own CA with --ca-file."
+        case ConnectionRefusedError():
+            return f"nothing listens at {place}. Start the broker, or mend the address."
+        case ssl.SSLError() | ConnectionError():
+            return (
+                f"{place} ended the connection ({failure}). Check that mqtt:// or mqtts:// fits "
+                "that port, and whether it needs a client certificate."
+            )
+        case _:
+            return (
+                f"no route to {place} ({failure or 'no reply'}). "
+                "Check the network, the address, and any firewall."
+            )
+
+
+class Examination:
+    """Keeps all that a link hears."""
+
+    def __init__(self, link: Link, access: BrokerAccess, patience: float) -> None:
+        self._link = link
+        self._access = access
+        self._patience = patience
+        self.heard: list[Packet] = []
+
+    def connect(self) -> Finding:
+        link = self._link
+        self._wait(lambda: link.is_connected or bool(link.failure), 2 * HANDSHAKE_SECONDS)
+        text = link.condition if link.is_connected else diagnosis(link.failure, self._access)
+        return Finding("broker", link.is_connected, text)
+
+    def gets(self, is_wanted: Callable[[Packet], bool], after: Sequence[Packet] = ()) -> bool:
+        self._link.send(after)
+        return self._wait(lambda: any(map(is_wanted, self.heard)), self._patience)
+
+    def carries(self, packet: Packet) -> bool:
+        return self.gets(lambda heard: heard[:2] == packet[:2], after=[packet])
+
+    def _wait(self, condition: Callable[[], bool], seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while not condition() and time.monotonic() < deadline:
+            self.heard += [it for it in self._link.receive(0.05) if not isinstance(it, Change)]
+        return condition()
+
+
+def dropped_by_an_acl(topics: Sequence[str], rights: str) -> Finding:
+    cause = f"the broker silently drops {' or '.join(topics)}"
+    remedy = f"In its ACL, {rights}. `fedmq broker` prints the lines for Mosquitto."
+    return Finding("topics", False, f"{cause}. {remedy}")

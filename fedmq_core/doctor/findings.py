@@ -1,0 +1,61 @@
+"""What a doctor found, and the checks that need only this machine."""
+
+import shutil
+import tempfile
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from fedmq_core.command_line import print_json, printable
+from fedmq_core.errors import UserError
+
+LEAST_FREE_BYTES = 20 * 10**6
+EARLIEST_TIME = 1_798_761_600  # 2027, before which this version did not exist
+SET_THE_CLOCK = "Set the clock: `sudo timedatectl set-ntp true`, or `sudo date -s 'DATE TIME'`."
+
+
+class Finding(NamedTuple):
+    check: str
+    ok: bool
+    text: str  # of a fault, its cause and its remedy
+
+
+def report(findings: Iterable[Finding], as_json: bool) -> None:
+    """Raises UserError if any is a fault."""
+    seen = []
+    for finding in findings:
+        seen.append(finding)
+        if not as_json:
+            mark = "ok" if finding.ok else "FAULT"
+            print(f"{mark:6}{finding.check:13}{printable(finding.text)}", flush=True)
+    faults = sum(not finding.ok for finding in seen)
+    if as_json:
+        print_json({"ok": not faults, "checks": [finding._asdict() for finding in seen]})
+    if faults:
+        raise UserError(f"found {faults} fault{'s' * (faults > 1)}.")
+
+
+def clock_reading() -> str:
+    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime())
+
+
+def check_clock() -> Finding:
+    if time.time() < EARLIEST_TIME:
+        return Finding("clock", False, f"it says {clock_reading()}, which is past. {SET_THE_CLOCK}")
+    return Finding("clock", True, clock_reading())
+
+
+def check_disk(folder: Path) -> Finding:
+    free = shutil.disk_usage(folder).free
+    if free < LEAST_FREE_BYTES:
+        remedy = "Delete some files, such as old logs: `sudo journalctl --vacuum-size=50M`."
+        return Finding(
+            "disk", False, f"the disk of {folder} is full: {free // 1000} kB free. {remedy}"
+        )
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        remedy = "Run this with sudo. If the card has turned read-only, replace it."
+        return Finding("disk", False, f"cannot write in {folder}: {error.strerror}. {remedy}")
+    return Finding("disk", True, f"{free // 10**6:,} MB free")

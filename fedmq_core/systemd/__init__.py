@@ -1,0 +1,1 @@
+"""Running the daemons as systemd services."""

@@ -1,0 +1,216 @@
+"""`install`, the units that it writes, and the limits of a profile."""
+
+import os
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+import firmware_profiles
+from firmware_profiles import PROFILES, detect_profile, health
+from tests.support.data import task, write_readings
+from tests.support.fleets import run
+from tests.support.mosquitto import program
+from tests.support.services import Service
+from tests.support.waiting import wait_for
+
+AWKWARD = '/home/pi/my "logs": 100% $HOME\\'
+SETTINGS = f"""
+[[source]]
+file = '{AWKWARD}/*.csv'
+[predictions]
+file = "/home/pi/out/predictions.jsonl"
+"""
+SCRIPT = '[[source]]\ncommand = "python3 /home/pi/bin/read.py"'
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+
+
+@pytest.fixture
+def image(tmp_path):
+    root = tmp_path / "image"
+    (logs := Path(f"{root}{AWKWARD}")).mkdir(parents=True)
+    (root / "home/pi").chmod(0o700)
+    write_readings(logs / "a.csv", rows=5)
+    return root
+
+
+def install(image, settings, *options, **how):
+    (path := image.with_name("agent.toml")).write_text(settings)
+    return run("fedmq-agent", "install", "--root", image, "--config", path, *options, **how)
+
+
+def files_of(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    "settings", [SETTINGS, SETTINGS + SCRIPT, None], ids=["files", "script", "hub"]
+)
+def test_systemd_accepts_the_units_and_rates_them_safe(image, fleet, settings):
+    if settings:
+        install(image, settings, "--profile", "pi-zero")
+    else:
+        fleet.fedmq("init", "--host", "localhost", "--port", 443)
+        fleet.fedmq("install", "--root", image)
+    units = list(image.glob("etc/systemd/system/*.service"))
+    assert len(units) == (1 if settings else 2)
+    for unit in units:
+        for check in (
+            ["verify", "--recursive-errors=no"],
+            ["security", "--offline=true", "--threshold=20"],
+        ):
+            result = subprocess.run(
+                [program("systemd-analyze"), *check, unit], capture_output=True, text=True
+            )
+            assert (result.returncode, result.stderr) == (0, ""), result.stdout
+        assert (unit.parent / "multi-user.target.wants" / unit.name).is_symlink()
+
+
+def test_the_unit_has_the_profiles_limits_and_lets_in_only_the_sources(image):
+    install(image, SETTINGS, "--profile", "pi-zero")
+    lines = (image / "etc/systemd/system/fedmq-agent.service").read_text().splitlines()
+    assert {"MemoryMax=192M", "CPUQuota=50%", "TasksMax=32", "ProtectHome=tmpfs"} <= set(lines)
+    assert [line for line in lines if '"-/home/pi' in line] == [
+        r'BindReadOnlyPaths="-/home/pi/my \"logs\": 100%% $HOME\\"',
+        'BindPaths="-/home/pi/out"',
+    ]
+    broken = install(
+        image, 'data = "/home/a\\nUser=root/b.csv"\npredictions.file = "/a\\nb/c"', fails=True
+    )
+    assert "cannot go into a unit file" in broken.stderr
+
+
+@needs_root
+@pytest.mark.parametrize("private", ["the file", "its folder"])
+def test_a_source_that_the_service_could_not_read_stops_the_install(image, private):
+    path = Path(f"{image}{AWKWARD}", "a.csv" if private == "the file" else "")
+    path.chmod(0o700)
+    refused = install(image, SETTINGS, fails=True)
+    assert "may not use /home/pi/my" in refused.stderr
+    assert not (image / "etc/systemd").exists()
+    program("setfacl")
+    for remedy in re.findall("sudo (setfacl.*)", refused.stderr):
+        subprocess.run(["sh", "-c", remedy], check=True)
+    install(image, SETTINGS)
+
+
+def test_an_agent_that_boots_before_its_fleet_enrols_later_and_outlasts_its_service(image, fleet):
+    fleet.fedmq("init")
+    data, token = write_readings(fleet.folder / "a.csv"), fleet.fedmq("invite", "a").stdout
+    options = ["--token", token, "--profile", "pi-zero"]
+    install(image, f'data = "{data}"', *options)
+    state = image / "var/lib/fedmq-agent"
+    assert sorted(path.name for path in state.iterdir()) == ["agent.toml", "token"]
+
+    service = Service(image, "fedmq-agent", watchdog_seconds=1)
+    try:
+        service.wait_until_ready()
+        fleet.start_broker()
+        fleet.start_daemon("coordinator")
+        assert fleet.train(task(), "--wait")["state"] == "done"
+        limits = Path(f"/proc/{service.process.pid}/limits").read_text()
+        assert re.search(rf"Max data size +{192 * 2**20} ", limits)
+        wait_for(lambda: any(news.startswith("STATUS=connected") for news in service.told()))
+
+        fed = service.told().count("WATCHDOG=1")
+        wait_for(lambda: service.told().count("WATCHDOG=1") > fed)
+        service.process.send_signal(signal.SIGTERM)
+        assert service.process.wait(10) == 0
+        assert service.told()[-1] == "STOPPING=1"
+        assert all(re.match("<[46]>", line) for line in service.log().splitlines())
+    finally:
+        service.stop()
+
+    installed = files_of(image)
+    install(image, f'data = "{data}"', *options)
+    assert files_of(image) == installed
+    kept = files_of(state)
+    for _ in range(2):
+        run("fedmq-agent", "uninstall", "--root", image)
+    assert (files_of(state), list(image.rglob("*.service"))) == (kept, [])
+    assert {state / "device.key", state / "ledger.db"} <= kept.keys()
+
+
+def test_a_main_loop_that_hangs_feeds_no_watchdog(image, fleet):
+    fleet.fedmq("init")
+    run("fedmq", "install", "--fleet", fleet.path, "--root", image)
+    (link := Path(f"{image}{fleet.path}")).parent.mkdir(parents=True)
+    link.symlink_to(fleet.path)
+    service = Service(image, "fedmq-coordinator", watchdog_seconds=0.2)
+    try:
+        wait_for(lambda: service.told().count("WATCHDOG=1") > 3)
+        stored = fleet.stored
+        stored.jobs.submit(task())
+        with stored.database.transaction():  # which the coordinator must wait for
+            time.sleep(0.5)
+            fed = service.told().count("WATCHDOG=1")
+            time.sleep(1)
+            assert service.told().count("WATCHDOG=1") <= fed + 1
+        wait_for(lambda: service.told().count("WATCHDOG=1") > fed + 3)
+    finally:
+        service.stop()
+
+
+@pytest.mark.parametrize(
+    ("board", "profile"),
+    [
+        ("Raspberry Pi Zero W Rev 1.1", "pi-zero"),
+        ("Raspberry Pi Model B Plus Rev 1.2", "pi-zero"),
+        ("Raspberry Pi Zero 2 W Rev 1.0", "pi-zero-2"),
+        ("Raspberry Pi 3 Model B Plus Rev 1.3", "pi-3"),
+        ("Raspberry Pi 400 Rev 1.0", "pi-4"),
+        ("Raspberry Pi Compute Module 4 Rev 1.0", "pi-4"),
+        ("Raspberry Pi 5 Model B Rev 1.0", "pi-5"),
+        ("Radxa ROCK 4", "generic"),
+    ],
+)
+def test_the_board_gives_the_profile(tmp_path, monkeypatch, board, profile):
+    (tmp_path / "model").write_text(f"{board}\0")
+    monkeypatch.setattr(firmware_profiles, "BOARD_FILE", tmp_path / "model")
+    assert detect_profile() == profile
+    assert f"| `{profile}`" in (Path(__file__).parent.parent / "docs/services.md").read_text()
+    assert PROFILES[profile].memory_mib >= 192
+
+
+@pytest.mark.parametrize(
+    ("millidegrees", "alarm", "ailment"),
+    [
+        ("79999", "0", None),
+        ("80000", "0", "too_hot"),
+        ("50000", "1", "low_voltage"),
+        ("", "", None),
+    ],
+)
+def test_the_kernel_tells_of_heat_and_low_voltage(
+    tmp_path, monkeypatch, millidegrees, alarm, ailment
+):
+    sensors = [("cpu_thermal", "temp1_input", millidegrees), ("rpi_volt", "in0_lcrit_alarm", alarm)]
+    for number, (name, file, value) in enumerate(sensors):
+        (folder := tmp_path / f"hwmon{number}").mkdir()
+        (folder / "name").write_text(f"{name}\n")
+        (folder / file).write_text(f"{value}\n")
+    monkeypatch.setattr(health, "SENSORS", tmp_path)
+    assert health.ailment() == ailment
+
+
+def test_a_hot_device_sits_rounds_out_at_no_cost_and_a_job_waits_for_it_to_cool(memory):
+    memory.add_several(4)
+    job = memory.jobs.submit(task(rounds=20))
+    memory.run_until(lambda: memory.jobs.report(job).round == 2)
+    memory.devices["d0"].ailment = "too_hot"
+    spent = memory.spent_by("d0")
+    memory.run_until(lambda: memory.jobs.report(job).round == 6)
+    assert memory.spent_by("d0") == spent
+    assert "80 °C" in memory.devices["d0"].agent.status().why
+    for device in memory.devices.values():
+        device.ailment = "low_voltage"
+    memory.run_for(600)
+    assert memory.jobs.state(job) == "waiting"
+    for device in memory.devices.values():
+        device.ailment = None
+    assert memory.finish(job).state == "done"
+    assert memory.spent_by("d0") > spent
