@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 
+from edge_agent.formats.local_time import local_seconds, on_local_clock
 from fedmq_core.durations import MICROSECONDS
 
 FIRST_EPOCH, LAST_EPOCH = 3e8, 1e10  # in seconds: 1979 to 2286
@@ -25,7 +26,9 @@ def read_instant(text: str, day_first: bool, zone: tzinfo | None) -> float:
     """Seconds since 1970, or NaN. Without a zone in `text` or given, it is the device's own."""
     try:
         moment = read_date(text, day_first)
-        return (moment.replace(tzinfo=zone) if zone and not moment.tzinfo else moment).timestamp()
+        if moment.tzinfo:
+            return moment.timestamp()
+        return moment.replace(tzinfo=zone).timestamp() if zone else local_seconds(moment)
     except (ValueError, OverflowError):
         return math.nan
 
@@ -69,7 +72,7 @@ def epoch_unit(number: float) -> float | None:
 
 def shown(time: int) -> str:
     """A time in microseconds since 1970, on this device's clock."""
-    return (datetime.fromtimestamp(0, UTC) + timedelta(microseconds=time)).astimezone().isoformat()
+    return on_local_clock(datetime.fromtimestamp(0, UTC) + timedelta(microseconds=time)).isoformat()
 
 
 def shown_as_seconds(time: int) -> str:
