@@ -53,7 +53,7 @@ class DataFile:
         self.header = self._text.names
         lines = head[self._text.lines_of_header :]
         if len(head) == SAMPLE_LINES:
-            for stop in np.linspace(0, size, _SAMPLES_FURTHER_ON + 1)[1:].astype(int).tolist():
+            for stop in np.linspace(0, size, _SAMPLES_FURTHER_ON + 1)[1:].astype(np.int64).tolist():
                 start = max(stop - _SAMPLE_BYTES, 0)
                 lines += list(self._lines(file, start, stop, True))[1:-1][-3:]
         sheets = list(sampler.sheets(lines, Counter()))

@@ -21,7 +21,8 @@ class RecordRows(RowMaker):
 
     def slots(self, permit: Permit) -> Iterator[Slot]:
         for block in self.stream.blocks():
-            if len(allowed := np.flatnonzero(permit.allows(self.stream, block))):
+            allowed = np.flatnonzero(permit.allows(self.stream, block)).astype(np.int64)
+            if len(allowed):
                 keys = keys_of(self.stream, block)[allowed]
                 span = range(int(keys.min()), int(keys.max()) + 1)
                 yield Slot(block.start + allowed, np.ones_like(allowed), span)
