@@ -14,7 +14,8 @@ from tests.support.waiting import wait_for
 
 
 def command_line(program, *arguments):
-    return [str(Path(sys.executable).with_name(program)), *map(str, arguments)]
+    """`program` is one of ours, or an absolute path."""
+    return [str(Path(sys.executable).parent / program), *map(str, arguments)]
 
 
 def run(program, *arguments, fails=False, **options):
