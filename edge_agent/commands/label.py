@@ -7,6 +7,7 @@ from argparse import Namespace
 from datetime import datetime, timedelta
 
 from edge_agent.formats.dates import LAST_EPOCH, read_instant, read_time_of_day, shown
+from edge_agent.formats.local_time import local_seconds
 from edge_agent.readings.labels import LabelBook
 from edge_agent.state import StateDirectory
 from fedmq_core.command_line import print_json, print_table
@@ -77,8 +78,8 @@ def _instant(text: str, now: float, same_day_as: float) -> float:
     if text.lower() == "now":
         return now
     if not math.isnan(into_day := read_time_of_day(text)):
-        midnight = datetime.combine(datetime.fromtimestamp(same_day_as), datetime.min.time())
-        return (midnight + timedelta(seconds=into_day)).timestamp()
+        midnight = datetime.fromisoformat(shown(microseconds(same_day_as)).partition("T")[0])
+        return local_seconds(midnight + timedelta(seconds=into_day))
     readings = {read_instant(text, day_first, None) for day_first in (True, False)}
     readings = {each for each in readings if 0 < each < LAST_EPOCH}
     if len(readings) != 1:
