@@ -1,7 +1,7 @@
 PYTHON ?= python3
 INSTALL = -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-install lint
+.PHONY: demo test test-install test-arm lint
 
 demo: .venv/server
 	@.venv/bin/fedmq demo
@@ -11,6 +11,9 @@ test: .venv/dev
 
 test-install: .venv/dev
 	.venv/bin/pytest tests/check_install.py
+
+test-arm: .venv/dev
+	.venv/bin/pytest tests/check_arm.py
 
 lint: .venv/dev
 	.venv/bin/ruff check .
