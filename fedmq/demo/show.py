@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from broker import embedded
 from coordinator.fleet import Fleet
 from coordinator.fleet_settings import FleetSettings
+from coordinator.monitoring.settings import DashboardSettings
 from coordinator.reports import ENDED
 from edge_agent.sources.once import read_file
 from fedmq.demo.processes import Processes
@@ -45,13 +46,21 @@ def demo(options: Namespace) -> None:
         Show(Path(folder), processes).run(keep=options.keep)
 
 
+def _free_port_besides(taken: int) -> int:
+    return next(port for port in iter(embedded.free_port, None) if port != taken)
+
+
 class Show:
     def __init__(self, folder: Path, processes: Processes) -> None:
         self._folder = folder
         self._processes = processes
         self._port = embedded.free_port()
         broker = BrokerAccess(url=f"mqtt://{embedded.HOST}:{self._port}")
-        settings = FleetSettings(name=FLEET, embedded_broker=True, broker=broker)
+        # Not the usual port, which a real fleet on this machine may want.
+        self._dashboard = DashboardSettings(port=_free_port_besides(self._port))
+        settings = FleetSettings(
+            name=FLEET, embedded_broker=True, broker=broker, dashboard=self._dashboard
+        )
         self._fleet = Fleet.create(folder / "fleet", settings)
 
     def run(self, keep: bool) -> None:
@@ -73,9 +82,9 @@ class Show:
         say(" ", shell_line("mosquitto_sub", "-h", embedded.HOST, "-p", self._port, "-v", *filters))
         if keep:
             say(" ", shell_line("fedmq", "status", "--fleet", self._fleet.path))
-            say("\nThe fleet stays up until Ctrl-C.")
+            say(f"\nThe fleet stays up until Ctrl-C. Its dashboard is at {self._dashboard.url}")
             self._wait_until(lambda: False)
-        say("\nThe fleet stops now. `fedmq demo --keep` leaves it up.")
+        say("\nThe fleet stops now. `fedmq demo --keep` leaves it up, with its dashboard.")
 
     def _enrol(self, logs: dict[str, Path]) -> None:
         say(f"\nStarting a broker on port {self._port}, the coordinator and {len(logs)} agents...")
@@ -87,7 +96,8 @@ class Show:
             self._processes.wait(name)
             self._start_agent(name)
         self._wait_until(lambda: len(self._online()) == len(logs))
-        say("All have joined. No reading leaves its station: only masked, noisy updates do.\n")
+        say("All have joined. No reading leaves its station: only masked, noisy updates do.")
+        say(f"Watch it learn at {self._dashboard.url}\n")
 
     def _train(self, test: Rows) -> int:
         jobs = self._fleet.jobs
