@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from coordinator.monitoring.settings import DashboardSettings
 from fedmq_core.broker_access import BrokerAccess
 from fedmq_core.protocol.topics import Name
 from fedmq_core.settings import Settings
@@ -59,6 +60,7 @@ class FleetSettings(Settings):
     embedded_broker: bool = False
     broker: BrokerAccess
     mosquitto: MosquittoSettings | None = None
+    dashboard: DashboardSettings = Field(default_factory=DashboardSettings)
 
     @property
     def runs_broker(self) -> bool:

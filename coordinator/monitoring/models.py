@@ -10,7 +10,6 @@ from coordinator.monitoring.exchange import Document
 MAX_LIVE = 20
 MAX_HISTORY = 24
 HISTORY_REACH = 500  # jobs to look back through for those of one task
-RARE_CLASS_PRIORITY = 3
 
 
 class Models:
@@ -67,8 +66,7 @@ class Models:
         metrics, priorities = self._fields(version, "evaluation.metrics", "priorities")
         if not metrics:
             return None
-        has_rare_classes = max(priorities, default=1) > RARE_CLASS_PRIORITY
-        metric = "balanced_accuracy" if has_rare_classes else "accuracy" if priorities else "mae"
+        metric = headline_metric(priorities)
         return {"metric": metric, **metrics[metric]}
 
     def _fields(self, version: int, *names: str) -> Any:

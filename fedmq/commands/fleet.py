@@ -70,17 +70,21 @@ def _with_mosquitto(options: Namespace, name: str) -> tuple[dict[str, Any], dict
 
 def coordinator(options: Namespace) -> None:
     from coordinator.coordinator import Coordinator, Superseded
+    from coordinator.monitoring.server import monitoring
     from fedmq_core.daemon import link_for, serve
 
     fleet = Fleet(options.fleet)
-    with own_directory(fleet.path, "a coordinator"):
+    with (
+        own_directory(fleet.path, "a coordinator"),
+        monitoring(fleet.path, fleet.settings.dashboard) as monitor,
+    ):
         log.info("coordinator of fleet %s", fleet.settings.name)
         while True:
             with suppress(Superseded):
                 with fleet.database.transaction():  # so the keys are of this generation
                     machine = Coordinator(fleet.settings.name, fleet.keys, fleet.database)
                 link = link_for(machine, fleet.settings.access, fleet.logins)
-                serve(machine, link, JOB_POLL_SECONDS, lambda: None)
+                serve(machine, link, JOB_POLL_SECONDS, monitor.beat)
             log.info("starting afresh, with new keys or a restored database")
             del fleet.keys
 

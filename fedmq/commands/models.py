@@ -9,7 +9,7 @@ from fedmq.exports import C_HEADER, ONNX, read_model, save_model
 from fedmq.wording import describe_evaluation, describe_privacy, with_margin
 from fedmq_core.command_line import print_json, print_table
 from fedmq_core.errors import UserError
-from fedmq_core.learning.model import Model
+from fedmq_core.learning.model import Model, headline_metric
 
 
 def find_model(name: str, fleet_path: Path) -> Model:
@@ -91,8 +91,7 @@ def _list(fleet: Fleet, task: str | None, as_json: bool) -> None:
 def _headline(model: Model) -> str | None:
     if not model.evaluation:
         return None
-    has_rare_classes = max(model.priorities, default=1) > 3
-    name = "balanced_accuracy" if has_rare_classes else "accuracy" if model.classes else "mae"
+    name = headline_metric(model.priorities)
     return with_margin(name, model.evaluation.metrics[name])
 
 

@@ -19,6 +19,12 @@ MAX_FILE_BYTES = 16 * 2**20
 Positive = Annotated[float, Field(gt=0)]
 
 
+def headline_metric(priorities: list[float]) -> str:
+    """Where a class is rare, plain accuracy says little."""
+    has_rare_classes = max(priorities, default=1) > 3
+    return "balanced_accuracy" if has_rare_classes else "accuracy" if priorities else "mae"
+
+
 class Estimate(Record):
     value: float
     margin: float  # two standard deviations, of the noise and of the sample together

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 _UNITS = Path("/etc/systemd/system")
 _WANTS = _UNITS / "multi-user.target.wants"
-_MOST_CHECKED = 20  # of one source's files
+_MOST_REMEDIES = 20
 
 
 class User(NamedTuple):
@@ -74,7 +74,8 @@ class System:
                 commands = list(self._remedies(user, start, path, flag))
                 remedies |= dict.fromkeys(commands or [shell_line("namei", "-l", path)], path)
         if remedies:
-            lines = "".join(f"\n  {remedy}" for remedy in list(remedies)[:_MOST_CHECKED])
+            in_order = sorted(remedies, key=lambda it: ":x " not in it)  # a later one may widen it
+            lines = "".join(f"\n  {remedy}" for remedy in in_order[:_MOST_REMEDIES])
             raise UserError(
                 f"the service's user {user.name} may not use {next(iter(remedies.values()))}. "
                 f"Allow it, and install again (setfacl is in the package acl):{lines}"

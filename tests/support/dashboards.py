@@ -32,7 +32,8 @@ def add_devices(fleet, count):
         for number, name in enumerate(names)
     ]
     with fleet.database.transaction():
-        insert = "INSERT INTO devices (name, signing_key, sealing_key) VALUES (?, '', '')"
+        insert = "INSERT INTO devices (name, signing_key, sealing_key, login, joined_with) "
+        insert += "VALUES (?, '', '', '', '')"
         fleet.database.executemany(insert, zip(names))
         update = "UPDATE devices SET online = ?, version = ?, sits_out = ? WHERE name = ?"
         fleet.database.executemany(update, sightings)
