@@ -7,7 +7,7 @@ demo: .venv/server
 	@.venv/bin/fedmq demo
 
 test: .venv/dev
-	.venv/bin/pytest --numprocesses 2
+	.venv/bin/pytest --numprocesses 4 --dist worksteal
 
 test-install: .venv/dev
 	.venv/bin/pytest tests/check_install.py

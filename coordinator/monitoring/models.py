@@ -6,6 +6,7 @@ from typing import Any
 
 from coordinator.fleet import Fleet
 from coordinator.monitoring.exchange import Document
+from fedmq_core.learning.model import headline_metric
 
 MAX_LIVE = 20
 MAX_HISTORY = 24
