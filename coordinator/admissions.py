@@ -59,7 +59,8 @@ class Admissions:
         self._outbox.send(Welcome(invitation=digest(secret), refusal=refusal), {name: join.keys})
 
     def ask_to_rekey(self, member: Member) -> None:
-        if member.name in self._due_to_rekey:
+        """Not of a clone, whose two copies would go separate ways."""
+        if member.name in self._due_to_rekey and member.twins.chosen is None:
             self._roster.send(Rekey(), [member.name])
 
     def takes_new_keys(self, member: Member, packet: Packet) -> bool:

@@ -1,19 +1,23 @@
 """A whole fleet as one file, made and put back while its coordinator runs."""
 
-import shutil
 import sqlite3
 import time
 import zipfile
 import zlib
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from coordinator.fleet import DATABASE_FILE, KEY_FILE, SETTINGS_FILE, Fleet
 from coordinator.reports import ENDED
+from coordinator.schema import MIGRATIONS
+from fedmq_core.database import Database, open_database
 from fedmq_core.errors import UserError
-from fedmq_core.files import PRIVATE, write_file
+from fedmq_core.files import is_owned, write_file
+from fedmq_core.protocol.keys import PrivateKeys
 
 FORMAT = b"fedmq backup 1"
 _PLAIN_FILES = (KEY_FILE, "ca.crt", "ca.key", SETTINGS_FILE)
@@ -27,6 +31,7 @@ class Restored(NamedTuple):
     readmitted: list[str]  # not members a moment ago, or under another card's keys
     dropped: list[str]  # joined after the backup
     cancelled: list[int]
+    readers: list[str]  # whose logins are back, if it is not known which had been removed
 
 
 def back_up(fleet: Fleet, path: Path) -> None:
@@ -47,20 +52,18 @@ def restore(path: Path, folder: Path) -> Restored:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder) as scratch:
         saved = _unpacked(path, Path(scratch))
-        present = Fleet(folder) if (folder / SETTINGS_FILE).exists() else None
-        if present and present.settings.name != saved.settings.name:
-            raise UserError(
-                f"{folder} holds fleet {present.settings.name}, and the backup is of "
-                f"{saved.settings.name}. Choose another directory with --fleet."
-            )
-        before, after, cancelled = _members_of(present), _members_of(saved), _move_on(saved)
-        for name in _PLAIN_FILES:
-            # Devices may have taken up newer keys than the backup's, so those that are here stay.
-            if (saved.path / name).exists() and not _is_sound(folder / name, present):
-                write_file(folder / name, (saved.path / name).read_bytes())
-        _replace_database(folder, saved)
+        keeps_key = _has_newest_key(folder, saved)
+        with _present_database(folder) as present, closing(saved.database):
+            before, after = _members_in(present), _members_in(saved.database)
+            readers, cancelled = _keep_readers(present, saved), _move_on(saved)
+            for name in _PLAIN_FILES:
+                is_kept = keeps_key if name == KEY_FILE else (folder / name).exists()
+                if (saved.path / name).exists() and not is_kept:
+                    _set_aside(folder / name)
+                    write_file(folder / name, (saved.path / name).read_bytes())
+            _replace_database(folder, present, saved)
     readmitted = [name for name, key in after.items() if before.get(name) != key]
-    return Restored(readmitted, sorted(before.keys() - after.keys()), cancelled)
+    return Restored(readmitted, sorted(before.keys() - after.keys()), cancelled, readers)
 
 
 def _unpacked(path: Path, scratch: Path) -> Fleet:
@@ -76,18 +79,52 @@ def _unpacked(path: Path, scratch: Path) -> Fleet:
     return Fleet(scratch)
 
 
-def _members_of(fleet: Fleet | None) -> dict[str, bytes]:
+def _has_newest_key(folder: Path, saved: Fleet) -> bool:
+    """Devices do not go back to older keys. Raises UserError if they are another fleet's."""
+    try:
+        keys = PrivateKeys.load(folder / KEY_FILE)
+    except (UserError, FileNotFoundError):
+        return False
+    if keys.descends_from(saved.keys.public.signing):
+        return True
+    if not saved.keys.descends_from(keys.public.signing):
+        raise UserError(
+            f"{folder} holds another fleet than the backup's, {saved.settings.name}. "
+            "Move it away, or choose another directory with --fleet."
+        )
+    return False
+
+
+@contextmanager
+def _present_database(folder: Path) -> Iterator[Database | None]:
+    """None if it is lost or damaged."""
+    database = None
+    with suppress(UserError, sqlite3.DatabaseError):
+        opened = open_database(folder / DATABASE_FILE, MIGRATIONS, create=False)
+        database = opened if opened.value("PRAGMA quick_check") == "ok" else None
+    if not database and is_owned(folder):
+        raise UserError("the coordinator holds on to a lost database. Stop it, and restore again.")
+    try:
+        yield database
+    finally:
+        if database:
+            database.close()
+
+
+def _members_in(database: Database | None) -> dict[str, bytes]:
     """Each with the keys by which it joined."""
     query = "SELECT name, joined_with FROM members ORDER BY name"
-    with suppress(UserError, sqlite3.DatabaseError):
-        return dict(map(tuple, fleet.database.execute(query))) if fleet else {}
-    return {}
+    return dict(map(tuple, database.execute(query))) if database else {}
 
 
-def _is_sound(file: Path, present: Fleet | None) -> bool:
-    with suppress(UserError):
-        return bool(present and file.exists() and (file.name != KEY_FILE or present.keys))
-    return False
+def _keep_readers(present: Database | None, saved: Fleet) -> list[str]:
+    if not present:
+        return saved.login_store.readers()
+    saved.database.execute("DELETE FROM readers")
+    saved.database.executemany(
+        "INSERT INTO readers VALUES (?, ?)", present.execute("SELECT * FROM readers")
+    )
+    return []
 
 
 def _move_on(saved: Fleet) -> list[int]:
@@ -119,21 +156,26 @@ def _move_on(saved: Fleet) -> list[int]:
     return unended
 
 
-def _replace_database(folder: Path, saved: Fleet) -> None:
+def _replace_database(folder: Path, present: Database | None, saved: Fleet) -> None:
     """Through SQLite, so that a running coordinator sees all of the old or all of the new."""
-    path, kept = folder / DATABASE_FILE, folder / f"{DATABASE_FILE}.before-restore"
-    kept.unlink(missing_ok=True)
-    if path.exists():
-        kept.touch(PRIVATE)
-        try:
-            with closing(sqlite3.connect(path)) as old, closing(sqlite3.connect(kept)) as copy:
-                old.backup(copy)
-        except sqlite3.DatabaseError:
-            shutil.move(path, kept)
-            for suffix in ("-wal", "-shm"):
-                Path(f"{path}{suffix}").unlink(missing_ok=True)
-    if not path.exists():
+    path = folder / DATABASE_FILE
+    if present:
+        write_file(kept := _aside(path), b"")
+        with closing(sqlite3.connect(kept)) as copy:
+            present.backup(copy)
+    else:
+        for suffix in ("", "-wal", "-shm"):
+            _set_aside(Path(f"{path}{suffix}"))
         write_file(path, b"")
     with closing(sqlite3.connect(path, timeout=30)) as database:
         saved.database.backup(database)
-    saved.database.close()
+
+
+def _set_aside(path: Path) -> None:
+    if path.exists():
+        path.rename(_aside(path))
+
+
+def _aside(path: Path) -> Path:
+    names = (path.with_name(f"{path.name}.before-restore-{number}") for number in count(1))
+    return next(name for name in names if not name.exists())

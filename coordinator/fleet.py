@@ -84,7 +84,8 @@ class Fleet:
         """The coordinator's own, to try in turn."""
         if not self.settings.mosquitto:
             return [self.settings.broker.login()]
-        return [Login(COORDINATOR, password) for password in self.keys.passwords]
+        newest = PrivateKeys.load(self.path / KEY_FILE)  # which is what the broker goes by
+        return [Login(COORDINATOR, password) for password in newest.passwords]
 
     def invite(self, names: list[str], lifetime_seconds: float) -> list[Invitation]:
         return invitations(self.settings, self.keys, self.devices, names, lifetime_seconds)
@@ -106,6 +107,7 @@ def invitations(
     lifetime_seconds: float,
 ) -> list[Invitation]:
     access, known = settings.devices_access, set(devices.ever_enrolled())
+    holders = {name: keys.signing for name, keys in devices.keys().items()}
     return [
         Invitation(
             fleet=settings.name,
@@ -116,6 +118,7 @@ def invitations(
             ca=access.ca,
             has_login=bool(settings.mosquitto),
             replaces_at=time.time() if name in known else None,
+            holder=holders.get(name),
         )
         for name, secret in devices.invite(names, lifetime_seconds).items()
     ]

@@ -125,6 +125,8 @@ class Roster:
         if presence.job == (self._job and self._job.id):  # or it answered an earlier offer
             member.job, member.misses, member.outlook = presence.job, 0, presence.outlook
             self.excuse(member, presence.sits_out, now)
+        if member.twins.chosen is not None and not member.twins.are_certain:
+            self.call_again(member, 0, now)
         return True
 
     def excuse(self, member: Member, reason: Reason | None, now: float) -> None:

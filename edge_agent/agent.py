@@ -166,7 +166,7 @@ class Agent(Machine):
         newest = self._newest.get()
         if newest and set_up.round <= newest.update.round:
             raise Dropped("replayed")
-        deposit = self._masker.deal(set_up.round, set_up.neighbourhood)
+        deposit = self._newest.remember(self._masker.deal(set_up.round, set_up.neighbourhood))
         return Prepared(job=set_up.job, round=set_up.round, deposit=deposit)
 
     def _answer(self, query: Query) -> Update | Refusal | Hello:
@@ -206,6 +206,8 @@ class Agent(Machine):
     ) -> Answer:
         job = ready.allotment.job
         masking = query.masking if job.guarantee else None
+        if masking and not self._newest.has_dealt(masking):
+            raise Dropped("unsafe")
         try:
             door = job.door(question, query.spend, query.sharing)
         except ValueError:
@@ -230,8 +232,11 @@ class Agent(Machine):
         if not (newest and newest.masking and unmask.round == newest.update.round):
             raise Dropped("unsafe")
         shares = self._masker.reveal(unmask.round, newest.masking, unmask.fates)
-        if not self._newest.commit_to(unmask_digest):
-            raise Dropped("unsafe")
         deposit = self._masker.deal(unmask.round + 1, newest.masking) if unmask.renew else None
+        with self._database.transaction():
+            if not self._newest.commit_to(unmask_digest):
+                raise Dropped("unsafe")
+            if deposit:
+                self._newest.remember(deposit)
         reveal = Reveal(job=unmask.job, round=unmask.round, deposit=deposit)
         return reveal.holding(shares.pack(), self._line.topic("up"), self._coordinator)

@@ -43,7 +43,9 @@ def refusal_in(welcome: Welcome, invitation: Invitation) -> str | None:
     return welcome.refusal and f"the token {_REFUSALS[welcome.refusal]}. {remedy}"
 
 
-def enrol(invitation: Invitation, credentials: Credentials, timeout: float) -> None:
+def enrol(credentials: Credentials, timeout: float) -> None:
+    invitation = credentials.invitation
+    assert invitation
     keys, broker = credentials.keys, credentials.membership.broker
     replies = Topics(invitation.fleet).device(invitation.device, "down")
     deadline = time.monotonic() + timeout
@@ -57,6 +59,7 @@ def enrol(invitation: Invitation, credentials: Credentials, timeout: float) -> N
                 if event is Change.CONNECTED:
                     resend_at = now
                 elif isinstance(event, Packet) and is_welcome(event, invitation, keys):
+                    credentials.redeemed()
                     return
         if not link.is_connected:
             raise UserError(

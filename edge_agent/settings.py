@@ -123,12 +123,14 @@ class Membership(Settings):
     device: Name
     coordinator_signing_key: HexKey
     coordinator_sealing_key: HexKey
+    former_signing_keys: list[HexKey] = Field(default_factory=list)  # of models that are on disk
     invitation: str  # which one it joined by
     invitation_login: Annotated[list[str], Field(min_length=2, max_length=2)] | None = None
     broker: BrokerAccess
 
     @classmethod
-    def offered_by(cls, invitation: Invitation, broker: BrokerAccess) -> Self:
+    def offered_by(cls, invitation: Invitation, broker: BrokerAccess | None = None) -> Self:
+        broker = broker or BrokerAccess(url=invitation.broker, ca=invitation.ca)
         return cls(
             fleet=invitation.fleet,
             device=invitation.device,

@@ -3,13 +3,14 @@
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from edge_agent.agent import Agent
 from edge_agent.budget.ledger import Ledger
 from edge_agent.budget.schema import MIGRATIONS
-from edge_agent.credentials import KEY_FILE, MEMBERSHIP_FILE, TOKEN_FILE, Credentials
+from edge_agent.credentials import KEY_FILE, MEMBERSHIP_FILE, Application, Credentials
 from edge_agent.readings.labels import LabelBook
 from edge_agent.readings.store import ReadingStore
 from edge_agent.rows.feeds import Readings
@@ -40,14 +41,25 @@ class StateDirectory:
         self.path = path
         self.settings_file = path / "agent.toml"
         self.membership_file = path / MEMBERSHIP_FILE
-        self.token_file = path / TOKEN_FILE
+        self.token_file = path / "token"
         self.readings_file = path / "readings.db"
         self._key_file = path / KEY_FILE
-        self._next_key_file = path / "joining.key"
         self._ledger_file = path / "ledger.db"
 
+    @property
+    def has_joined(self) -> bool:
+        return self.membership_file.exists() and self._key_file.exists()
+
+    def pending(self) -> Invitation | None:
+        """The token that `install` left, until it has been redeemed."""
+        return (
+            Invitation.from_token(self.token_file.read_text()) if self.token_file.exists() else None
+        )
+
     def membership(self) -> Membership:
-        if not self.membership_file.exists():
+        if not self.has_joined and (invitation := self.pending()):
+            return Membership.offered_by(invitation)
+        if not self.has_joined:
             raise UserError(
                 f"{self.path} has not joined a fleet. Run `fedmq-agent join TOKEN` first, "
                 "or name the right directory with --state."
@@ -71,48 +83,46 @@ class StateDirectory:
         document.update(changes)
         write_file(self.settings_file, tomlkit.dumps(document))
 
-    def keys_for(self, invitation: Invitation) -> PrivateKeys:
-        """Each token gets new keys, so a copied card that joins is a device of its own."""
-        if self.has_used(invitation) and not self._next_key_file.exists():
-            return PrivateKeys.load(self._key_file)
-        if not self._key_file.exists():  # this is the one ledger that it will have
-            open_database(self._ledger_file, MIGRATIONS, create=True).close()
-        if not self._next_key_file.exists():
-            PrivateKeys.generate().save(self._next_key_file)
-        return PrivateKeys.load(self._next_key_file)
+    def applying_with(
+        self, invitation: Invitation, broker: BrokerAccess | None = None
+    ) -> Credentials:
+        """Each token gets new keys. They replace the old only once the coordinator has agreed."""
+        key_file = self.path / f"joining-{invitation.id}.key"
+        if self.has_used(invitation) and not key_file.exists():
+            membership, keys = self.membership(), PrivateKeys.load(self._key_file)
+            membership = membership.model_copy(update={"broker": broker or membership.broker})
+        else:
+            if not self._key_file.exists():  # this is the one ledger that it will have
+                open_database(self._ledger_file, MIGRATIONS, create=True).close()
+            if not key_file.exists():
+                PrivateKeys.generate().save(key_file)
+            membership, keys = Membership.offered_by(invitation, broker), PrivateKeys.load(key_file)
+        adopt = partial(self._adopt, invitation, key_file)
+        return Credentials(membership, keys, self.path, Application(invitation, adopt))
 
     def has_used(self, invitation: Invitation) -> bool:
-        return self.membership_file.exists() and self.membership().invitation == invitation.id
-
-    def adopt(self, invitation: Invitation, broker: BrokerAccess) -> None:
-        """Becomes the device that `invitation` names, with the keys from `keys_for`."""
-        before = self.membership() if self.membership_file.exists() else None
-        is_heir = not before or (before.fleet, before.device) != (
-            invitation.fleet,
-            invitation.device,
-        )
-        if invitation.replaces_at and is_heir:
-            ledger = Ledger(self.ledger_database(), self.settings_with({}), invitation.fleet)
-            ledger.write_off(max(invitation.replaces_at, time.time()))
-        membership = Membership.offered_by(invitation, broker)
-        if before and before.invitation == invitation.id:  # the coordinator's keys may be newer
-            membership = membership.model_copy(update=Membership.pinning(before.coordinator))
-        membership.save(self.membership_file)
-        if self._next_key_file.exists():
-            self._next_key_file.replace(self._key_file)
+        return self.has_joined and self.membership().invitation == invitation.id
 
     def credentials(self) -> Credentials:
-        """A token that was left for the first boot is taken up here, and redeemed by the agent."""
-        invitation = None
-        if self.token_file.exists():
-            invitation = Invitation.from_token(self.token_file.read_text())
-            if not self.has_used(invitation) or self._next_key_file.exists():
-                self.keys_for(invitation)
-                self.adopt(invitation, BrokerAccess(url=invitation.broker, ca=invitation.ca))
-        return Credentials(self.membership(), self.keys(), self.path, invitation)
+        """A device that has not joined yet applies with its token, for as long as that takes."""
+        invitation = self.pending()
+        if invitation and (not self.has_joined or self.has_used(invitation)):
+            return self.applying_with(invitation)
+        return Credentials(self.membership(), self.keys(), self.path)
 
     def keys(self) -> PrivateKeys:
         return PrivateKeys.load(self._key_file)
+
+    def _adopt(self, invitation: Invitation, key_file: Path, membership: Membership) -> None:
+        holds_the_ledger = self._key_file.exists() and self.keys().descends_from(invitation.holder)
+        if invitation.replaces_at and key_file.exists() and not holds_the_ledger:
+            ledger = Ledger(self.ledger_database(), self.settings_with({}), invitation.fleet)
+            ledger.write_off(max(invitation.replaces_at, time.time()))
+        membership.save(self.membership_file)
+        if key_file.exists():
+            key_file.replace(self._key_file)
+        for spent in (self.token_file, *self.path.glob("joining-*.key")):
+            spent.unlink(missing_ok=True)
 
     def agent(
         self, credentials: Credentials, settings: AgentSettings, readings: Callable[[], Readings]

@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 from prometheus_client.parser import text_string_to_metric_families
 
-from coordinator.device_store import DeviceStore
+from coordinator.device_store import DeviceStore, Sighting
 from coordinator.monitoring import learning, recent, rounds
 from fedmq_core.learning.model import Model
 from fedmq_core.protocol.status import EXPLANATIONS
@@ -234,7 +234,9 @@ def test_the_page_keeps_up_keeps_the_readers_place_and_says_when_it_cannot(store
         patch.setattr(recent, "LONGEST_SECONDS", 0)
         page.goto(f"{client.url}?job={FIRST}")
         page.get_by_text("Each round", exact=True).click()
-        stored.devices.record([(False, None, "no_data", "d1")], connected=False, dropped={})
+        stored.devices.record(
+            [Sighting("d1", False, None, None, "no_data", False)], connected=False, dropped={}
+        )
         stored.jobs.rounds.open(FIRST, 50_000_000, "training", cohort=3)
         page.clock.fast_forward(2000)
         expect(page.locator("#health")).to_contain_text("Unreachable")

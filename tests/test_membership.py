@@ -14,6 +14,7 @@ from coordinator.fleet_settings import FleetSettings
 from edge_agent.state import StateDirectory
 from fedmq_core.broker_access import BrokerAccess
 from fedmq_core.errors import UserError
+from fedmq_core.files import own_directory
 from fedmq_core.protocol.frames import frame
 from fedmq_core.protocol.keys import PrivateKeys
 from fedmq_core.protocol.messages import Handover
@@ -218,7 +219,9 @@ def test_a_restore_reuses_no_number_and_lists_whom_it_readmits(stored, loss):
     stored.train(task(rounds=1))
     running = stored.jobs.submit(task())
     stored.run_until(lambda: stored.jobs.report(running).round == 2)
+    stored.operator.login_store.add_reader("eve")
     back_up(stored.operator, backup)
+    stored.operator.login_store.remove_reader("eve")
     stored.finish(running)
     stored.operator.devices.revoke(["a"])
     stored.operator.devices.ask_to_rekey(["b"])
@@ -232,7 +235,10 @@ def test_a_restore_reuses_no_number_and_lists_whom_it_readmits(stored, loss):
     restored = restore(backup, stored.path)
     if loss:
         stored.reopen()
-    assert restored == ((list("abcd"), [], [running]) if loss else (["a"], ["e"], [running]))
+    assert restored == (
+        (list("abcd"), [], [running], ["eve"]) if loss else (["a"], ["e"], [running], [])
+    )
+    assert stored.operator.login_store.readers() == restored.readers
     stored.cut_off = set("bcd")  # so that no device tells of the newest round
     job = stored.jobs.submit(task(rounds=1, round={"min_devices": 1}))
     report = stored.finish(job)
@@ -264,7 +270,7 @@ def test_a_running_coordinator_is_backed_up_and_restored_by_command(fleet):
     assert "fedmq backup" in fleet.fedmq("restore", fleet.folder / "a.csv", fails=True).stderr
     run("fedmq", "init", "--fleet", fleet.folder / "other")
     assert (
-        "holds fleet"
+        "holds another fleet"
         in run("fedmq", "restore", backup, "--fleet", fleet.folder / "other", fails=True).stderr
     )
 
@@ -279,3 +285,59 @@ def test_statuses_come_back_after_the_broker_has_lost_them(stored):
     spoken_for = [(device_of(it), json.loads(it.payload)) for it in stored.sent if it.retain]
     offline = {"format": 1, "online": False}
     assert spoken_for == [("a", offline | {"revoked": True}), ("b", offline)]
+
+
+def test_a_restore_keeps_the_newest_keys_and_all_that_it_replaces(stored):
+    back_up(stored.operator, backup := stored.folder / "backup")
+    stored.train(task(rounds=1))
+    stored.operator.rotate_keys()
+    newest = stored.operator.keys.public
+    (stored.path / "coordinator.toml").unlink()
+    for _ in range(2):
+        restore(backup, stored.path)
+    assert stored.operator.keys.public == newest
+    with closing(sqlite3.connect(stored.path / "coordinator.db.before-restore-1")) as kept:
+        assert kept.execute("SELECT count(*) FROM jobs").fetchone() == (1,)
+    namesake = Fleet.create(stored.folder / "namesake", stored.operator.settings)
+    with pytest.raises(UserError, match="another fleet"):
+        restore(backup, namesake.path)
+    (stored.path / "coordinator.db").unlink()
+    with own_directory(stored.path, "a coordinator"), pytest.raises(UserError, match="Stop it"):
+        restore(backup, stored.path)
+
+
+def test_a_spare_copy_of_a_revoked_card_has_no_budget_for_the_old_readings(stored):
+    shutil.copytree(stored.folder / "a", stored.folder / "spare")
+    stored.operator.devices.revoke(["a"])
+    stored.join("a", home="spare", data=stored.folder / "a.csv")
+    assert stored.answers() == {3}
+
+
+def test_a_clone_that_nobody_has_told_to_stand_by_never_answers_under_the_same_masks(stored):
+    job = stored.jobs.submit(task(rounds=8))
+    stored.run_until(lambda: stored.jobs.report(job).round == 1)
+    shutil.copytree(stored.folder / "a", stored.folder / "copy")
+    stored.run_until(lambda: stored.jobs.report(job).round == 3)
+    clone, spoken, since = stored.boot("copy"), [], len(stored.sent)
+    clone.receive(
+        [it for it in stored.sent_of("roll_call") if device_of(it) == "a"][-1], stored.now
+    )
+    stored.run_until(lambda: stored.jobs.report(job).round == 4)
+    stored.connect(stored.boot("a"))  # so that the next question comes in full
+    stored.finish(job)
+    for packet in stored.sent[since:]:
+        spoken += clone.receive(packet, stored.now)
+    assert "update" not in map(kind, spoken)
+    assert clone.dropped["unsafe"] > 0
+
+
+def test_a_device_keeps_its_models_and_its_place_through_new_keys_and_a_bad_token(stored):
+    stored.train(task())
+    stored.operator.registry.promote(1)
+    stored.listed()
+    stored.lose("deployment", "a")
+    stored.operator.rotate_keys()
+    stored.listed()
+    (stored.folder / "a/token").write_text(stored.invite("other").token())
+    stored.connect(agent := stored.boot("a"))
+    assert (list(agent.shelf.models), stored.listed()) == (["state"], list("abcd"))

@@ -1,9 +1,11 @@
 """The one answer that a device remembers, so that asking again never gets anything new."""
 
 from fedmq_core.database import Database
-from fedmq_core.privacy.secure_sum.records import Masking
+from fedmq_core.privacy.secure_sum.records import Deposit, Masking
 from fedmq_core.protocol.messages import Update
 from fedmq_core.records import Record
+
+_SALTS_KEPT = 64  # a set-up that is sent again is dealt afresh, and any of the deals may count
 
 
 class Answer(Record):
@@ -39,3 +41,13 @@ class NewestAnswer:
             (unmask_digest, self._coordinator),
         )
         return bool(changed.rowcount)
+
+    def remember(self, deposit: Deposit) -> Deposit:
+        with self._database.transaction():
+            newest = self._database.insert("INSERT INTO salts VALUES (?)", deposit.salt)
+            self._database.execute("DELETE FROM salts WHERE rowid <= ?", (newest - _SALTS_KEPT,))
+        return deposit
+
+    def has_dealt(self, masking: Masking) -> bool:
+        """A clone's deal would give the same masks, and two answers under them show through."""
+        return bool(self._database.value("SELECT count(*) FROM salts WHERE salt = ?", masking.salt))

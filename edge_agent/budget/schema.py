@@ -29,6 +29,8 @@ MIGRATIONS = [
     -- readings without dates have been charged too.
     CREATE TABLE write_offs (device_rho REAL NOT NULL, is_pending INTEGER NOT NULL);
 
+    CREATE TABLE salts (salt BLOB NOT NULL);
+
     CREATE TABLE newest_answers (
         coordinator BLOB PRIMARY KEY,
         answer BLOB NOT NULL,

@@ -32,7 +32,7 @@ def doctor(options: Namespace) -> None:
 
 
 def _findings(state: StateDirectory, options: Namespace) -> Iterator[Finding]:
-    membership = state.membership()
+    state.membership()
     yield check_clock()
     yield (disk := check_disk(state.path))
     ailing = ailment()
@@ -51,7 +51,8 @@ def _findings(state: StateDirectory, options: Namespace) -> Iterator[Finding]:
         if is_running
         else "not running. Start it: `sudo systemctl start fedmq-agent`, or `fedmq-agent run`.",
     )
-    yield from _way_to_the_fleet(Credentials(membership, state.keys()), options.timeout)
+    if disk.ok or state.has_joined:  # to apply, it makes keys
+        yield from _way_to_the_fleet(state.credentials(), options.timeout)
     if disk.ok:  # reading the sources needs room
         try:
             yield from _data(state, options)
@@ -72,6 +73,10 @@ def _way_to_the_fleet(credentials: Credentials, patience: float) -> Iterator[Fin
         examination = Examination(link, access, patience)
         yield (connection := examination.connect())
         if not connection.ok:
+            return
+        if credentials.invitation:
+            remedy = "The agent's log says if its token was refused; if not, start the coordinator."
+            yield Finding("coordinator", False, f"this device has not enrolled yet. {remedy}")
             return
         if _echoes(examination, line, 16):
             yield Finding("coordinator", True, "it answers")

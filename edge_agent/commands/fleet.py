@@ -6,21 +6,21 @@ from argparse import Namespace
 from edge_agent.budget.ledger import Ledger
 from edge_agent.budget.statement import print_statement, statement
 from edge_agent.commands.inputs import owners_changes, read_token
-from edge_agent.credentials import Credentials
 from edge_agent.enrolment import enrol
-from edge_agent.settings import Membership
 from edge_agent.sources.once import check_readable
 from edge_agent.state import StateDirectory
 from edge_agent.station import Station
 from fedmq_core.broker_access import BrokerAccess
 from fedmq_core.command_line import print_json, shell_line
 from fedmq_core.daemon import link_for, serve
+from fedmq_core.errors import UserError
 from fedmq_core.files import own_directory
 from firmware_profiles.limits import limit_memory
 
 log = logging.getLogger(__name__)
 
 IDLE_WAKE_SECONDS = 1.0
+REJOIN_SECONDS = 30
 
 
 def join(options: Namespace) -> None:
@@ -32,12 +32,9 @@ def join(options: Namespace) -> None:
         check_readable(options.data)
     state.path.mkdir(mode=0o700, parents=True, exist_ok=True)
     with own_directory(state.path, "an agent"):
-        membership = Membership.offered_by(invitation, broker)
-        enrol(invitation, Credentials(membership, state.keys_for(invitation)), options.timeout)
+        enrol(state.applying_with(invitation, broker), options.timeout)
         state.save_settings(changes)
-        state.adopt(invitation, broker)
-        state.token_file.unlink(missing_ok=True)
-    log.info("joined fleet %s as %s", membership.fleet, membership.device)
+    log.info("joined fleet %s as %s", invitation.fleet, invitation.device)
     if not settings.sources:
         log.info("to take part in jobs, add a [[source]] to %s", state.settings_file)
     log.info("start the agent with: %s", shell_line("fedmq-agent", "run", "--state", state.path))
@@ -45,9 +42,9 @@ def join(options: Namespace) -> None:
 
 def run(options: Namespace) -> None:
     state = StateDirectory(options.state)
-    if not state.token_file.exists():
-        state.membership()
+    state.membership()
     with own_directory(state.path, "an agent"):
+        _try_another_token(state)
         credentials, settings = state.credentials(), state.settings_with({})
         membership = credentials.membership
         limit_memory(settings.limits)
@@ -72,6 +69,15 @@ def run(options: Namespace) -> None:
         with station:
             link = link_for(agent, membership.broker, credentials.logins, station.bell)
             serve(agent, link, IDLE_WAKE_SECONDS, chore)
+
+
+def _try_another_token(state: StateDirectory) -> None:
+    """A device that has joined stays what it is, unless the new token works."""
+    if (invitation := state.pending()) and state.has_joined and not state.has_used(invitation):
+        try:
+            enrol(state.applying_with(invitation), REJOIN_SECONDS)
+        except UserError as error:
+            log.error("going on as before, as the token in %s failed: %s", state.token_file, error)
 
 
 def budget(options: Namespace) -> None:

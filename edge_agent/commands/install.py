@@ -21,7 +21,7 @@ def install(options: Namespace) -> None:
     system, directory = System(options.root), options.state.absolute()
     state, changes = StateDirectory(system / directory), owners_changes(options)
     invitation = read_token(options.token) if options.token else None
-    has_joined = state.membership_file.exists()
+    has_joined = state.has_joined
     if not (invitation or has_joined or state.token_file.exists()):
         log.warning("the agent cannot start until you install again with --token, or run `join`")
     settings = _settings(state, options.config, changes, directory)

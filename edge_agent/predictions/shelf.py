@@ -6,6 +6,7 @@ from edge_agent.credentials import Credentials
 from fedmq_core.errors import Dropped
 from fedmq_core.files import write_file
 from fedmq_core.protocol.invitation import digest
+from fedmq_core.protocol.keys import PublicKeys
 from fedmq_core.protocol.live_models import MAX_LIVE_MODELS, LiveModel
 from fedmq_core.protocol.messages import Deployment
 
@@ -20,7 +21,8 @@ class Shelf:
         self._deployments: dict[str, Deployment] = {}
         for path in sorted(folder.glob("*.model")) if folder else ():
             try:
-                self._hold(Deployment.unpack(path.read_bytes()))
+                deployment = Deployment.unpack(path.read_bytes())
+                self._hold(deployment, self._signer_of(deployment))
             except (Dropped, ValueError, OSError):
                 log.warning("%s is not a model signed by this fleet, and is not used", path)
 
@@ -30,7 +32,7 @@ class Shelf:
 
     def put(self, deployment: Deployment) -> None:
         """Raises Dropped."""
-        model = self._hold(deployment)
+        model = self._hold(deployment, self._credentials.membership.coordinator)
         log.info("model %d is live for %r", model.number, model.task)
         try:
             if len(self.models) > MAX_LIVE_MODELS:
@@ -41,10 +43,19 @@ class Shelf:
         except OSError as error:
             log.warning("model %d is held only until the agent stops: %s", model.number, error)
 
-    def _hold(self, deployment: Deployment) -> LiveModel:
-        """A rollback brings an older model, so only the roll call's number shows a replay."""
+    def _signer_of(self, stored: Deployment) -> PublicKeys:
+        """The coordinator's keys may have changed since it was stored."""
         membership = self._credentials.membership
-        model = deployment.model.opened(membership.fleet, membership.coordinator)
+        former = (
+            membership.coordinator.replace(signing=bytes.fromhex(key))
+            for key in membership.former_signing_keys
+        )
+        signers = (keys for keys in former if stored.model.is_signed_by(keys, membership.fleet))
+        return next(signers, membership.coordinator)
+
+    def _hold(self, deployment: Deployment, signer: PublicKeys) -> LiveModel:
+        """A rollback brings an older model, so only the roll call's number shows a replay."""
+        model = deployment.model.opened(self._credentials.membership.fleet, signer)
         if model.task in self.models and deployment.call <= self._deployments[model.task].call:
             raise Dropped("replayed")
         self.models[model.task], self._deployments[model.task] = model, deployment

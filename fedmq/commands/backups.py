@@ -27,6 +27,7 @@ def restore(options: Namespace) -> None:
         print(f"Restored the fleet in {options.fleet}. Tokens that were open are void.")
         for what, names in [
             ("Readmitted; revoke any that should stay out", restored.readmitted),
+            ("Logins that are back; remove any that should not be", restored.readers),
             ("Joined after the backup; invite them again", restored.dropped),
             ("Jobs that had not ended, and are cancelled", list(map(str, restored.cancelled))),
         ]:

@@ -2,7 +2,7 @@
 
 import logging
 import os
-import shutil
+import pwd
 import time
 from argparse import Namespace
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ from broker.authority import CA_CERTIFICATE, Authority
 from broker.existing import Edit, Existing
 from broker.mosquitto import TUNING, Listener
 from broker.supervisor import supervise
-from coordinator.fleet import KEY_FILE, Fleet
+from coordinator.fleet import DATABASE_FILE, KEY_FILE, Fleet
 from fedmq_core.command_line import listed, print_json, shell_line
 from fedmq_core.errors import UserError
 from fedmq_core.files import hand_to_owner
@@ -108,8 +108,12 @@ def _listener(fleet: Fleet, folder: Path, lifetime: timedelta) -> Listener:
 def _updater(fleet: Fleet, listener: Listener) -> Callable[[], bool]:
     authority, hashed_once, seen = Authority(fleet.path), cache(hashed), None
 
+    opened = (fleet.path / DATABASE_FILE).stat()
+
     def update() -> bool:
         nonlocal seen
+        if not os.path.samestat(opened, (fleet.path / DATABASE_FILE).stat()):
+            raise UserError("the fleet's database was replaced. Start the broker again.")
         state = fleet.database.value("PRAGMA data_version"), time.monotonic() // REVIEW_SECONDS
         if state == seen:
             return False
@@ -123,10 +127,9 @@ def _updater(fleet: Fleet, listener: Listener) -> Callable[[], bool]:
 def _serve_existing(fleet: Fleet, path: Path, as_json: bool) -> None:
     existing = Existing(path)
     listener = _listener(fleet, path.with_name(f"fedmq-{fleet.settings.name}"), UNATTENDED_LIFETIME)
-    _updater(fleet, listener)()
-    for file in (listener.folder, *listener.folder.iterdir()) if os.geteuid() == 0 else ():
-        with suppress(LookupError):
-            shutil.chown(file, existing.user)
+    with suppress(KeyError, PermissionError):  # then Mosquitto runs as we do
+        os.chown(listener.folder, pwd.getpwnam(existing.user).pw_uid, -1, follow_symlinks=False)
+    _updater(fleet, listener)()  # root hands each file that it writes to the folder's owner
     edits = existing.edits(listener)
     if as_json:
         print_json({"edits": [edit._asdict() | {"file": str(edit.file)} for edit in edits]})

@@ -32,6 +32,7 @@ class Invitation(Record):
     ca: str | None = None
     has_login: bool = False  # the broker gives each invitation and device one of its own
     replaces_at: float | None = None  # until then, an earlier device may have used the readings
+    holder: Key | None = None  # the signing key of that device, unless it is revoked
 
     @property
     def id(self) -> str:

@@ -119,6 +119,10 @@ class PrivateKeys:
         """For the broker, the newest first."""
         return [self.derive(b"fedmq broker login").hex(), *self._former_passwords]
 
+    def descends_from(self, signing: bytes | None) -> bool:
+        """Or is that very identity."""
+        return signing in (self.public.signing, *(link.previous.signing for link in self.lineage))
+
     def successor(self) -> "PrivateKeys":
         """New keys, which whoever trusts these will accept."""
         heir = PrivateKeys.generate()

@@ -55,9 +55,13 @@ class SignedModel(Record):
         """Tells models apart, as a restored database gives out its numbers again."""
         return self.signature[:8]
 
+    def is_signed_by(self, coordinator: PublicKeys, fleet: str) -> bool:
+        return coordinator.has_signed(self.signature, _signed_bytes(fleet, self.packed))
+
     def opened(self, fleet: str, coordinator: PublicKeys) -> LiveModel:
         """Raises Dropped."""
-        coordinator.verify(self.signature, _signed_bytes(fleet, self.packed))
+        if not self.is_signed_by(coordinator, fleet):
+            raise Dropped("forged")
         try:
             return LiveModel.unpack(self.packed)
         except ValueError:

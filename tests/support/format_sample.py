@@ -28,10 +28,10 @@ def simulation_of(fleet):
 
 
 def enrol(simulation, state, name, changes):
-    invitation = simulation.invite(name)
-    simulation.deliver(join_request(invitation, state.keys_for(invitation)))
+    credentials = state.applying_with(invitation := simulation.invite(name))
+    simulation.deliver(join_request(invitation, credentials.keys))
     state.save_settings(changes)
-    state.adopt(invitation, simulation.settings.broker)
+    credentials.redeemed()
 
 
 def write_sample(folder, logs):

@@ -66,6 +66,7 @@ class Masker:
         if (
             not masking.quorum <= fates.survivors <= masking.cohort - len(dropped)
             or len(masking.keys) - len(dropped) < masking.threshold
+            or own_key not in masking.mask_keys  # dealt under keys that have been replaced since
             or masking.mask_keys.index(own_key) in dropped
         ):
             raise Dropped("unsafe")
