@@ -7,14 +7,15 @@ import pwd
 import resource
 import shutil
 import signal
-import socket
+import ssl
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
+from typing import IO, NoReturn
 
 from broker.mosquitto import TUNING, Listener
 from fedmq_core.errors import UserError
@@ -24,6 +25,7 @@ from fedmq_core.systemd.notify import systemd
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.2
+PROBE_SECONDS, HUNG_SECONDS = 30, 120
 _PR_SET_PDEATHSIG = 1
 
 
@@ -46,23 +48,51 @@ def supervise(listener: Listener, has_changed: Callable[[], bool]) -> NoReturn:
         [mosquitto_program(), "-c", "mosquitto.conf"],
         cwd=listener.folder,
         env={key: value for key, value in os.environ.items() if key != "NOTIFY_SOCKET"},
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+        errors="replace",
         preexec_fn=_end_with_parent,
     )
+    relay = threading.Thread(target=_relay, args=[process.stderr], daemon=True)
+    relay.start()
     try:
         while process.poll() is None and _is_free(listener):
             time.sleep(0.02)
         if process.poll() is None:
             log.info("broker listening on mqtts://%s:%d", listener.hosts[0], listener.port)
             systemd.tell("READY=1")
+        answered_at = time.monotonic()
         while process.poll() is None:
+            if time.monotonic() - answered_at > PROBE_SECONDS and _answers(listener):
+                answered_at = time.monotonic()
+            if time.monotonic() - answered_at > HUNG_SECONDS:
+                raise UserError("Mosquitto has stopped answering. Start the broker again.")
             systemd.alive()
             if has_changed():  # Mosquitto then drops each client whose login no longer holds
                 process.send_signal(signal.SIGHUP)
             time.sleep(POLL_SECONDS)
-        raise UserError(f"Mosquitto stopped with code {process.returncode}. Its reason is above.")
+        relay.join(1)
+        raise UserError(f"Mosquitto ended with code {process.returncode}. Start the broker again.")
     finally:
-        process.terminate()
+        process.kill()  # it keeps nothing on disk
         process.wait()
+
+
+def _relay(output: IO[str]) -> None:
+    for line in output:
+        if "ACL pattern" not in line:  # of the rule that lets all devices read the fleet's status
+            log.warning("mosquitto: %s", line.rstrip())
+
+
+def _answers(listener: Listener) -> bool:
+    try:
+        return bool(ssl.get_server_certificate(_place(listener), timeout=5))
+    except OSError:
+        return False
+
+
+def _place(listener: Listener) -> tuple[str, int]:
+    return listener.address or "127.0.0.1", listener.port
 
 
 def _configuration(listener: Listener) -> str:
@@ -90,7 +120,9 @@ def _check_free(listener: Listener) -> None:
 def _is_free(listener: Listener) -> bool:
     """By connecting, as binding could take the port from a Mosquitto that is starting."""
     try:
-        socket.create_connection((listener.address or "127.0.0.1", listener.port), 1).close()
+        ssl.get_server_certificate(_place(listener), timeout=2)
+    except (ssl.SSLError, ConnectionResetError, TimeoutError):
+        pass
     except OSError:
         return True
     return False
@@ -98,4 +130,4 @@ def _is_free(listener: Listener) -> bool:
 
 def _end_with_parent() -> None:
     if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)

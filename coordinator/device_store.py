@@ -73,7 +73,8 @@ class DeviceStore:
 
     def revoke(self, names: Sequence[str]) -> None:
         with self._database.transaction():
-            self._check_known(names, [*self.ever_enrolled(), *self.invited()])
+            ever_invited = self._database.execute("SELECT DISTINCT device FROM invitations")
+            self._check_known(names, [name for (name,) in ever_invited])
             for name in names:
                 self._void_invitations(name)
                 self._database.execute(

@@ -12,6 +12,7 @@ from coordinator.job_store import JobStore
 from coordinator.login_store import LoginStore
 from coordinator.registry import Registry
 from coordinator.schema import MIGRATIONS
+from fedmq_core.command_line import sudo_hint
 from fedmq_core.database import Database, open_database
 from fedmq_core.errors import UserError
 from fedmq_core.files import is_owned, write_file
@@ -31,7 +32,7 @@ class Fleet:
         if not self.settings_file.exists():
             raise UserError(
                 f"{path} holds no fleet. Make one with `fedmq init`, "
-                "or name the right directory with --fleet."
+                "or name the right directory with --fleet." + sudo_hint("fleet")
             )
         self.settings = FleetSettings.load(self.settings_file)
 

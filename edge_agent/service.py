@@ -3,17 +3,18 @@
 import glob
 import re
 from collections.abc import Iterator
-from itertools import islice, takewhile
+from itertools import islice
 from pathlib import Path
 
 from edge_agent.settings import AgentSettings
-from edge_agent.sources.patterns import FilePattern
+from edge_agent.sources.patterns import FilePattern, fixed_folder
+from edge_agent.sources.script import SENSOR_GROUPS
 from fedmq_core.broker_access import BrokerAccess
+from fedmq_core.errors import UserError
 from fedmq_core.systemd.system import System
 from fedmq_core.systemd.unit import Unit
 
 NAME = "fedmq-agent"
-SENSOR_GROUPS = ("dialout", "gpio", "i2c", "spi", "input", "video")
 _SENSOR_DEVICES = (
     "i2c",
     "spidev",
@@ -61,7 +62,7 @@ class AgentService:
             module="edge_agent",
             arguments=["run", "--state", str(self._directory)],
             directory=self._directory,
-            reads=[self._folder_of(path) for path in self._outside(self._inputs())],
+            reads=[*map(self._folder_of, self._outside(self._inputs())), *self._behind_links()],
             writes=list(self._outside(self._outputs())),
             lines=lines,
         )
@@ -75,6 +76,12 @@ class AgentService:
             yield from ((Path("/", each), "-r") for each in islice(found, _MOST_TRIED))
         yield from ((folder, "-w") for folder in self._outside(self._outputs()))
 
+    def _behind_links(self) -> set[Path]:
+        files = () if self._system.is_image else (path for path, _ in self.needs())
+        return {
+            path.resolve().parent for path in files if path.is_file() and path.resolve() != path
+        }
+
     def _inputs(self) -> Iterator[Path]:
         for source in self._settings.sources:
             yield from map(Path, filter(None, [source.file, source.sqlite]))
@@ -87,14 +94,19 @@ class AgentService:
 
     def _outputs(self) -> Iterator[Path]:
         if written := self._settings.predictions.file:
-            yield Path(written).parent
+            if (folder := Path(written).parent) == Path("/root") or folder.parent == Path("/home"):
+                raise UserError(
+                    f"to write {written}, the service would need the whole of {folder}. "
+                    "Give the predictions a folder of their own."
+                )
+            yield folder
 
     def _outside(self, paths: Iterator[Path]) -> Iterator[Path]:
         return (path for path in paths if not path.is_relative_to(self._directory))
 
     def _folder_of(self, path: Path) -> Path:
         """Not the file itself, which a logger may replace."""
-        fixed = Path(*takewhile(lambda part: not re.search(r"[*?{]", part), path.parent.parts))
+        fixed = fixed_folder(path)
         if fixed.name == "bin" and (self._system / fixed.parent / "pyvenv.cfg").exists():
             return fixed.parent  # a script's virtual environment
         return fixed

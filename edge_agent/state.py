@@ -16,6 +16,7 @@ from edge_agent.readings.store import ReadingStore
 from edge_agent.rows.feeds import Readings
 from edge_agent.settings import AGENT_TOML, AgentSettings, Membership
 from fedmq_core.broker_access import BrokerAccess
+from fedmq_core.command_line import sudo_hint
 from fedmq_core.database import Database, open_database
 from fedmq_core.errors import UserError
 from fedmq_core.files import write_file
@@ -62,7 +63,7 @@ class StateDirectory:
         if not self.has_joined:
             raise UserError(
                 f"{self.path} has not joined a fleet. Run `fedmq-agent join TOKEN` first, "
-                "or name the right directory with --state."
+                "or name the right directory with --state." + sudo_hint("state")
             )
         return Membership.load(self.membership_file)
 

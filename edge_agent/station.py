@@ -19,6 +19,7 @@ from edge_agent.rows.feeds import Readings
 from edge_agent.settings import AgentSettings, Membership
 from edge_agent.sources.intake import LOG_PAUSE_SECONDS
 from edge_agent.sources.sensing import Sensing
+from edge_agent.sources.viewpoint import Viewpoint
 from fedmq_core.command_line import uninterrupted
 from fedmq_core.durations import seconds
 from fedmq_core.link import Link
@@ -26,6 +27,8 @@ from fedmq_core.protocol.live_models import LiveModel
 from fedmq_core.protocol.topics import Packet
 
 log = logging.getLogger(__name__)
+
+VIEW_SECONDS = 2
 
 
 class Station:
@@ -38,7 +41,9 @@ class Station:
         self.readings = readings
         self._sensing = Sensing(settings.sources, readings.store, folder, self.bell)
         self._upkeep = Upkeep(readings.store, settings.store, settings.limits)
-        self._failed_at = -math.inf
+        self._folder = folder
+        self._viewpoint: Viewpoint | None = None
+        self._failed_at = self._viewed_at = -math.inf
         self._watches: dict[str, Watch] = {}
 
         wanted = settings.predictions
@@ -94,6 +99,11 @@ class Station:
             self._upkeep.tick()
         for follower in self._sensing.followers:
             follower.log_omissions()
+        if time.monotonic() - self._viewed_at >= VIEW_SECONDS:
+            self._viewed_at, before = time.monotonic(), self._viewpoint
+            self._viewpoint = Viewpoint.of(self._sensing.followers)
+            if self._viewpoint != before:
+                self._viewpoint.save(self._folder)
         if self._outlets:
             self._predict(models)
 

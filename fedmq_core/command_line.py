@@ -107,7 +107,7 @@ def add_directory(
     """Adds --NAME DIR. Root gets the service's directory, unless it has one of its own."""
     variable, own = f"FEDMQ_{name.upper()}", f"~/.local/share/fedmq/{name}"
     service = SERVICE_DIRECTORIES[name]
-    is_services = for_a_service or (os.geteuid() == 0 and not Path(own).expanduser().exists())
+    is_services = for_a_service or (os.geteuid() == 0 and not any(Path(own).expanduser().glob("*")))
     usual = service if for_a_service else f"{own}; for root, {service}"
     command.add_argument(
         f"--{name}",
@@ -116,6 +116,12 @@ def add_directory(
         default=os.environ.get(variable) or (service if is_services else own),
         help=f"{summary} (default: ${variable}, or {usual})",
     )
+
+
+def sudo_hint(name: str) -> str:
+    """For an error about a directory that holds nothing."""
+    has_service = os.geteuid() != 0 and Path(SERVICE_DIRECTORIES[name]).exists()
+    return " For the service's directory, run this with sudo." * has_service
 
 
 def add_installation(commands: CommandLine, module: str, name: str, what: str) -> ArgumentParser:

@@ -207,7 +207,8 @@ class Link:
     def _report(self, failure: Exception) -> None:
         problem = str(failure) or type(failure).__name__
         if problem != self.problem and not self._closing.is_set():
-            log.warning("no link to %s: %s; trying again", self._access, problem)
+            level = logging.INFO if self._client else logging.WARNING  # it may be back at once
+            log.log(level, "no link to %s: %s; trying again", self._access, problem)
         self.problem, self.failure = problem, failure
 
 

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from broker.embedded import free_port
+from edge_agent.sources.viewpoint import Viewpoint
 from fedmq_core.broker_access import BrokerAccess
 from fedmq_core.doctor import findings
 from fedmq_core.doctor.connection import Examination, diagnosis
@@ -14,6 +15,7 @@ from fedmq_core.link import Link
 from tests.support.certificates import Authority
 from tests.support.data import task
 from tests.support.fleets import run
+from tests.support.sources import Following
 from tests.support.waiting import wait_for
 
 
@@ -98,3 +100,12 @@ def test_a_full_disk_and_a_clock_in_1970(tmp_path, monkeypatch):
         False,
         True,
     ) * 2
+
+
+def test_what_only_the_running_agent_cannot_see_is_a_fault(tmp_path):
+    following = Following(file=tmp_path / "logs/*.csv")
+    following.poll()
+    Viewpoint.of(following.sensing.followers).save(tmp_path)
+    (tmp_path / "logs").mkdir()
+    problem, folder = Viewpoint.load(tmp_path).faults()
+    assert ("not visible" in problem, "does not see the folder" in folder) == (True, True)

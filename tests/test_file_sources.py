@@ -14,7 +14,7 @@ from edge_agent.readings.store import ReadingStore
 from edge_agent.readings.upkeep import StoreSettings, Upkeep
 from edge_agent.sources.settings import Source
 from firmware_profiles import PROFILES
-from tests.support.sources import NOON, Following
+from tests.support.sources import NOON, Following, cells
 
 HEADER = "time,level\n"
 
@@ -203,3 +203,23 @@ def test_labels_that_are_filled_into_a_table_later_are_taken(tmp_path):
         following.poll()
         database.execute("UPDATE log SET state = 'on' WHERE rowid < 4")
     assert following.cells("state") == ["on"] * 3 + [""] * 6
+
+
+def test_a_wal_database_is_read_without_a_file_being_made_and_a_torn_read_is_dropped(
+    tmp_path, monkeypatch
+):
+    def log(number):
+        with closing(sqlite3.connect(tmp_path / "db", isolation_level=None)) as database:
+            database.executescript("PRAGMA journal_mode = WAL; CREATE TABLE IF NOT EXISTS t (n, b)")
+            database.execute("INSERT INTO t VALUES (?, zeroblob(9999))", (number,))
+
+    following = Following(sqlite=tmp_path / "db", table="t")
+    log(1)
+    assert following.cells("n") == ["1"]
+    assert [path.name for path in tmp_path.iterdir()] == ["db"]
+    log(2)
+    with monkeypatch.context() as patch:
+        patch.setattr(following.follower, "_note_doubts", lambda _: log(3))
+        following.follower.poll()
+    assert cells(following.readings, "n") == ["1"]
+    assert following.cells("n") == ["1", "2", "3"]

@@ -6,18 +6,22 @@ import signal
 import ssl
 import subprocess
 import time
+from argparse import Namespace
 from datetime import timedelta
 from pathlib import Path
 
 import pytest
 from cryptography import x509
 
+from broker import supervisor
 from broker.authority import Authority
 from broker.embedded import free_port, is_free
 from broker.existing import Existing
 from broker.mosquitto import Listener
+from fedmq.commands.broker import broker
 from fedmq_core.broker_access import BrokerAccess
 from fedmq_core.doctor.connection import Examination
+from fedmq_core.errors import UserError
 from fedmq_core.link import Link
 from fedmq_core.protocol.logins import Login, hashed
 from fedmq_core.protocol.topics import Packet
@@ -94,10 +98,10 @@ def rights_of(port, login):
 @pytest.fixture
 def shared(request, fleet):
     (fleet.folder / "etc").mkdir()
-    broker = Shared(fleet.folder / "etc", CONFIGURATIONS[request.param])
-    fleet.fedmq("init", "--host", "127.0.0.1", "--port", free_port(), "--beside", broker.path)
-    yield broker
-    broker.stop()
+    shared = Shared(fleet.folder / "etc", CONFIGURATIONS[request.param])
+    fleet.fedmq("init", "--host", "127.0.0.1", "--port", free_port(), "--beside", shared.path)
+    yield shared
+    shared.stop()
 
 
 @pytest.mark.parametrize("shared", CONFIGURATIONS, indirect=True)
@@ -169,3 +173,14 @@ def test_the_certificate_renews_itself_and_holds_for_a_clock_in_1970(fleet):
     assert served().not_valid_after_utc.timestamp() > time.time() + 300 * 86_400
     fleet.kill("broker")
     wait_for(lambda: is_free(port))
+
+
+def test_a_mosquitto_that_hangs_is_ended(fleet, monkeypatch):
+    program("mosquitto")
+    fleet.fedmq("init", "--host", "localhost", "--port", port := free_port())
+    monkeypatch.setattr(supervisor, "PROBE_SECONDS", 0)
+    monkeypatch.setattr(supervisor, "HUNG_SECONDS", 0.5)
+    monkeypatch.setattr(supervisor, "_answers", lambda _: False)
+    with pytest.raises(UserError, match="stopped answering"):
+        broker(Namespace(fleet=fleet.path))
+    assert is_free(port)

@@ -1,5 +1,6 @@
 """`install`, the units that it writes, and the limits of a profile."""
 
+import json
 import os
 import re
 import signal
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import firmware_profiles
+from edge_agent.state import StateDirectory
 from firmware_profiles import PROFILES, detect_profile, health
 from tests.support.data import task, write_readings
 from tests.support.fleets import run
@@ -214,3 +216,27 @@ def test_a_hot_device_sits_rounds_out_at_no_cost_and_a_job_waits_for_it_to_cool(
         device.ailment = None
     assert memory.finish(job).state == "done"
     assert memory.spent_by("d0") > spent
+
+
+def test_a_new_configuration_does_not_weaken_privacy_in_silence(image):
+    install(image, "lifetime_epsilon = 2.0", "--noise", "local", "--profile", "pi-3")
+    install(image, "lifetime_epsilon = 1.0\n" + SETTINGS)
+    kept = StateDirectory(image / "var/lib/fedmq-agent").settings_with({})
+    assert (kept.noise, kept.profile, kept.lifetime_epsilon, len(kept.sources)) == (
+        "local",
+        "pi-3",
+        1,
+        1,
+    )
+    assert (
+        "folder of their own"
+        in install(image, 'predictions.file = "/home/pi/p"', fails=True).stderr
+    )
+
+
+@needs_root
+def test_root_runs_a_script_as_the_services_user(tmp_path):
+    (tmp_path / "agent.toml").write_text('[[source]]\ncommand = "id -u"')
+    os.chown(tmp_path, 4321, 4321)
+    report = run("fedmq-agent", "check", "--state", tmp_path, "--listen", 1, "--json").stdout
+    assert json.loads(report)["columns"]["value"]["mean"] == 4321

@@ -7,11 +7,13 @@ import secrets
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from edge_agent.credentials import Credentials
 from edge_agent.inspection.fit import fit_of
 from edge_agent.inspection.survey import survey
 from edge_agent.line import Line
+from edge_agent.sources.viewpoint import Viewpoint
 from edge_agent.state import StateDirectory
 from fedmq_core.doctor.connection import SIZE_LIMIT, Examination, dropped_by_an_acl
 from fedmq_core.doctor.findings import Finding, check_clock, check_disk, report
@@ -120,6 +122,11 @@ def _why_no_echo(examination: Examination, line: Line, fleet: str) -> Finding:
 def _data(state: StateDirectory, options: Namespace) -> Iterator[Finding]:
     readings, followers = survey(state, listen=None)
     problems = [problem for each in followers for problem in each.problems.values()]
+    if not problems and is_owned(state.path) and (agents := Viewpoint.load(state.path)):
+        problems = list(agents.faults())
+    written = state.settings_with({}).predictions.file
+    if written and not Path(written).parent.is_dir():
+        yield Finding("predictions", False, f"the folder of {written} is not there. Make it.")
     yield from (Finding("sources", False, problem) for problem in problems)
     records = sum(len(feed.stream) for feed in readings.feeds)
     if not problems:

@@ -3,6 +3,7 @@
 import logging
 import sys
 from argparse import Namespace
+from contextlib import suppress
 from pathlib import Path
 
 from edge_agent.commands.inputs import owners_changes, read_token
@@ -16,14 +17,24 @@ from fedmq_core.systemd.system import System
 
 log = logging.getLogger(__name__)
 
+_OWNERS_CHOICES = (
+    "profile",
+    "noise",
+    "unit",
+    "lifetime_epsilon",
+    "lifetime_device_epsilon",
+    "lifetime_delta",
+)
+
 
 def install(options: Namespace) -> None:
     system, directory = System(options.root), options.state.absolute()
     state, changes = StateDirectory(system / directory), owners_changes(options)
     invitation = read_token(options.token) if options.token else None
     has_joined = state.has_joined
-    if not (invitation or has_joined or state.token_file.exists()):
-        log.warning("the agent cannot start until you install again with --token, or run `join`")
+    can_start = bool(invitation or has_joined or state.pending())
+    if options.config:
+        changes = _choices_to_keep(state, options.config) | changes
     settings = _settings(state, options.config, changes, directory)
     if system.is_image and "profile" not in settings.model_fields_set:
         settings = settings.model_copy(update={"profile": "generic"})  # not this machine's
@@ -44,14 +55,24 @@ def install(options: Namespace) -> None:
         write_file(state.token_file, invitation.token() + "\n")
         log.info("the agent joins fleet %s as %s when it can", invitation.fleet, invitation.device)
     system.give(directory, user)
-    system.install([unit])
+    system.install([unit], start=can_start)
+    if not can_start:
+        log.warning("the agent has no fleet yet. Install again with --token")
     if system.is_image and not (system / sys.executable).is_symlink():
         log.warning("the image needs fedmq in a virtual environment at %s", sys.prefix)
 
 
 def uninstall(options: Namespace) -> None:
     System(options.root).uninstall([NAME])
-    log.info("removed the service. The keys, ledger and readings stay in %s", options.state)
+    log.info("removed the service. The keys, ledger and readings stay in its directory")
+
+
+def _choices_to_keep(state: StateDirectory, config: Path) -> dict[str, object]:
+    """A new file that says nothing of privacy must not weaken it."""
+    stored = {}
+    with suppress(FileNotFoundError, UserError):
+        stored = read_toml(state.settings_file)
+    return {key: stored[key] for key in _OWNERS_CHOICES if key in stored.keys() - read_toml(config)}
 
 
 def _settings(

@@ -1,6 +1,8 @@
 """Names of topics and files with wildcards, and with {room} or {sensor} for a part of the name."""
 
 import re
+from itertools import takewhile
+from pathlib import Path
 from typing import NamedTuple
 
 _PLACEHOLDER = re.compile(r"\{[^{}/]*\}")
@@ -49,6 +51,13 @@ class FilePattern:
     def match(self, path: str) -> Found | None:
         found = self._regex.fullmatch(path)
         return Found(found.groupdict().get("room", ""), "value") if found else None
+
+
+def fixed_folder(pattern: Path) -> Path:
+    """The deepest that holds every file which `pattern` matches."""
+    return Path(
+        *takewhile(lambda part: not re.search(r"[*?]|\{room\}", part), pattern.parent.parts)
+    )
 
 
 def _check_placeholders(text: str, known: list[str]) -> None:

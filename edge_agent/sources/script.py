@@ -1,5 +1,6 @@
 """Runs the owner's sensor script, again and again, and takes each line that it prints."""
 
+import grp
 import os
 import signal
 import subprocess
@@ -7,7 +8,7 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from edge_agent.formats.cells import is_reading
 from edge_agent.formats.data_file import MAX_LINE_CHARACTERS
@@ -19,6 +20,8 @@ from edge_agent.sources.settings import Source
 from fedmq_core.durations import seconds
 from fedmq_core.inbox import Inbox
 from firmware_profiles.limits import release
+
+SENSOR_GROUPS = ("dialout", "gpio", "i2c", "spi", "input", "video")
 
 
 class Script(MessageFollower):
@@ -85,6 +88,7 @@ class Script(MessageFollower):
             encoding="utf-8",
             errors="replace",
             start_new_session=True,
+            **_as_the_owner_of(self._folder),
         )
         release(self._process.pid)
         threading.Thread(target=self._listen, args=[self._process.stdout], daemon=True).start()
@@ -102,3 +106,12 @@ class Script(MessageFollower):
                     os.killpg(process.pid, signal.SIGKILL)
             process.wait()
             self._process = None
+
+
+def _as_the_owner_of(folder: Path) -> dict[str, Any]:
+    """Under `sudo fedmq-agent check`, a script has no more rights than under the service."""
+    owner = folder.stat()
+    if os.geteuid() != 0 or owner.st_uid == 0:
+        return {}
+    groups = [group.gr_gid for group in grp.getgrall() if group.gr_name in SENSOR_GROUPS]
+    return {"user": owner.st_uid, "group": owner.st_gid, "extra_groups": groups}

@@ -3,8 +3,7 @@
 import sqlite3
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from edge_agent.formats.shape import Shape
 from edge_agent.formats.table import BLOCK_CELLS, Batch, Part, Sheet
 from edge_agent.readings.repeats import forget_newest
 from edge_agent.readings.store import ReadingStore
+from edge_agent.sources.foreign_database import Disturbed, open_to_read
 from edge_agent.sources.intake import Follower
 from edge_agent.sources.settings import Source
 from fedmq_core.errors import UserError
@@ -36,19 +36,20 @@ class SqliteTable(Follower):
         super().__init__(source, store)
         self._table, self._key = _quoted(str(source.table)), _quoted(source.order_by)
         self._shape: Shape | None = None
+        self._check_undisturbed: Callable[[], None]
 
     def review(self) -> None:
         self.poll()
         self.poll(whole=True)
 
     def poll(self, *, whole: bool = False) -> None:
-        uri = f"{Path(str(self.source.sqlite)).as_uri()}?mode=ro"
         try:
-            with closing(sqlite3.connect(uri, uri=True, timeout=1)) as database:
-                database.text_factory = lambda text: text.decode(errors="replace")
+            with open_to_read(Path(str(self.source.sqlite))) as (database, self._check_undisturbed):
                 self._check_names(database)
                 self._read(database, whole)
             self._report("", None)
+        except Disturbed:
+            self._shape = None
         except sqlite3.Error as error:
             self._report("", f"{self.source.name}: {error}. Check the path and its permissions.")
         except UserError as error:
@@ -108,6 +109,7 @@ class SqliteTable(Follower):
             self._take(
                 self.source.name, shape.timing, batches(first, bookmark), afresh=not bookmark
             )
+            self._check_undisturbed()
 
     @property
     def _is_dated(self) -> bool:

@@ -17,7 +17,7 @@ from broker.access import device_patterns
 from broker.authority import CA_CERTIFICATE, Authority
 from broker.existing import Edit, Existing
 from broker.mosquitto import TUNING, Listener
-from broker.supervisor import supervise
+from broker.supervisor import POLL_SECONDS, supervise
 from coordinator.fleet import DATABASE_FILE, KEY_FILE, Fleet
 from fedmq_core.command_line import listed, print_json, shell_line
 from fedmq_core.errors import UserError
@@ -65,6 +65,7 @@ def login(options: Namespace) -> None:
         fleet.login_store.remove_reader(name)
     else:
         print(password := fleet.login_store.add_reader(name))
+        time.sleep(3 * POLL_SECONDS)  # for the broker to take it up
         access, topics = fleet.settings.devices_access, Topics(fleet.settings.name).for_people
         address = ["-h", access.host, "-p", access.port, "--cafile", fleet.path / CA_CERTIFICATE]
         filters = [word for topic in topics for word in ("-t", topic)]

@@ -9,7 +9,7 @@ from fedmq.commands.broker import tell_broker_step
 from fedmq.status_page import print_devices
 from fedmq_core.command_line import listed, print_json, print_table
 from fedmq_core.errors import UserError
-from fedmq_core.files import write_file
+from fedmq_core.files import hand_to_owner, write_file
 from fedmq_core.protocol.topics import checked_name
 
 log = logging.getLogger(__name__)
@@ -85,8 +85,9 @@ def _names(options: Namespace) -> list[str]:
 
 
 def _issue(fleet: Fleet, names: list[str], options: Namespace) -> None:
-    if options.out:
-        options.out.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if options.out and not options.out.is_dir():
+        options.out.mkdir(mode=0o700, parents=True)
+        hand_to_owner(options.out)  # or whoever used sudo could not read them
     for invitation in fleet.invite(names, options.expires * 3600):
         if options.out:
             write_file(options.out / f"{invitation.device}.token", invitation.token() + "\n")

@@ -54,4 +54,4 @@ def install(options: Namespace) -> None:
 
 def uninstall(options: Namespace) -> None:
     System(options.root).uninstall([COORDINATOR, BROKER])
-    log.info("removed the services. The keys and the database stay in %s", options.fleet)
+    log.info("removed the services. The keys and the database stay in the fleet's directory")

@@ -1,5 +1,6 @@
 """Tries a broker as a daemon would use it, and says what a failure means."""
 
+import re
 import socket
 import ssl
 import time
@@ -26,7 +27,8 @@ def diagnosis(failure: Exception | None, access: BrokerAccess) -> str:
         case Refused():
             return (
                 f"{failure}. The token may be used or expired, the device revoked, or the password "
-                "wrong. Get a new token with `fedmq invite`, or mend the login."
+                "wrong. Get a new token with `fedmq invite`, or mend the login. "
+                "A broker that fedmq does not run may lack a step that the invitation named."
             )
         case socket.gaierror():
             return f"no route: the name {access.host} is not known here. Check the network."
@@ -53,6 +55,8 @@ def diagnosis(failure: Exception | None, access: BrokerAccess) -> str:
                 f"{place} ended the connection ({failure}). Check that mqtt:// or mqtts:// fits "
                 "that port, and whether it needs a client certificate."
             )
+        case TimeoutError() if re.search("handshake|confirm", str(failure)):
+            return f"the broker at {place} takes connections, but does not answer. Restart it."
         case _:
             return (
                 f"no route to {place} ({failure or 'no reply'}). "

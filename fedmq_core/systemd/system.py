@@ -81,7 +81,7 @@ class System:
                 f"Allow it, and install again (setfacl is in the package acl):{lines}"
             )
 
-    def install(self, units: Sequence[Unit]) -> None:
+    def install(self, units: Sequence[Unit], *, start: bool = True) -> None:
         for unit in units:
             _write(self / _UNITS / unit.file_name, unit.text())
             link = self / _WANTS / unit.file_name
@@ -91,8 +91,8 @@ class System:
         names = [unit.name for unit in units]
         if self._is_up:
             _run("systemctl", "daemon-reload")
-            _run("systemctl", "restart", *names)
-        when = "running, and will start" if self._is_up else "set to start"
+            _run("systemctl", "restart" if start else "stop", *names)
+        when = "running, and will start" if self._is_up and start else "set to start"
         log.info("%s: %s at boot. For logs: journalctl -u %s", ", ".join(names), when, names[0])
 
     def stop(self, names: Sequence[str]) -> None:
