@@ -193,6 +193,8 @@ class Agent(Machine):
                 return answer.update
             except Overdrawn:
                 pass
+            except MemoryError:
+                return Refusal(job=query.job, round=query.round, reason="too_large")
         return Refusal(job=query.job, round=query.round, reason=self._sits_out or "budget_spent")
 
     def _spell_out(self, query: Query) -> Question | None:

@@ -50,6 +50,8 @@ def take_stance(
         return error.reason
     except Overdrawn:
         return "budget_spent"
+    except MemoryError:
+        return "too_large"
     except OSError as error:
         log.warning("job %d: cannot lay out its rows in %s: %s", job.id, folder, error.strerror)
         return "disk_full"

@@ -240,3 +240,21 @@ def test_root_runs_a_script_as_the_services_user(tmp_path):
     os.chown(tmp_path, 4321, 4321)
     report = run("fedmq-agent", "check", "--state", tmp_path, "--listen", 1, "--json").stdout
     assert json.loads(report)["columns"]["value"]["mean"] == 4321
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "edge_agent.rows.grid.Windows",
+        "edge_agent.stance.divide",
+        "fedmq_core.privacy.door.PrivateDoor.integers",
+    ],
+)
+def test_a_job_that_does_not_fit_in_memory_is_sat_out_at_no_cost(memory, monkeypatch, step):
+    def run_out(*_, **__):
+        raise MemoryError
+
+    monkeypatch.setattr(step, run_out)
+    memory.add("d0")
+    assert "too large" in memory.train(task(rows={"every": 2, "window": 4})).note
+    assert memory.spent_by("d0") == 0

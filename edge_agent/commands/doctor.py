@@ -15,8 +15,15 @@ from edge_agent.inspection.survey import survey
 from edge_agent.line import Line
 from edge_agent.sources.viewpoint import Viewpoint
 from edge_agent.state import StateDirectory
-from fedmq_core.doctor.connection import SIZE_LIMIT, Examination, dropped_by_an_acl
-from fedmq_core.doctor.findings import Finding, check_clock, check_disk, report
+from fedmq_core.doctor.connection import Examination, dropped_by_an_acl, size_finding
+from fedmq_core.doctor.findings import (
+    Finding,
+    check_clock,
+    check_disk,
+    check_running,
+    judged,
+    report,
+)
 from fedmq_core.errors import UserError
 from fedmq_core.files import is_owned
 from fedmq_core.link import Link
@@ -37,22 +44,9 @@ def _findings(state: StateDirectory, options: Namespace) -> Iterator[Finding]:
     state.membership()
     yield check_clock()
     yield (disk := check_disk(state.path))
-    ailing = ailment()
-    yield Finding(
-        "board",
-        not ailing,
-        f"{EXPLANATIONS[ailing]}. See to its cooling and power."
-        if ailing
-        else "neither hot nor short of power",
-    )
-    is_running = is_owned(state.path)
-    yield Finding(
-        "agent",
-        is_running,
-        "running"
-        if is_running
-        else "not running. Start it: `sudo systemctl start fedmq-agent`, or `fedmq-agent run`.",
-    )
+    if ailing := ailment():
+        yield Finding("board", False, f"{EXPLANATIONS[ailing]}. See to its cooling and power.")
+    yield check_running(state.path, "agent", "fedmq-agent run")
     if disk.ok or state.has_joined:  # to apply, it makes keys
         yield from _way_to_the_fleet(state.credentials(), options.timeout)
     if disk.ok:  # reading the sources needs room
@@ -64,14 +58,9 @@ def _findings(state: StateDirectory, options: Namespace) -> Iterator[Finding]:
 
 def _way_to_the_fleet(credentials: Credentials, patience: float) -> Iterator[Finding]:
     access, line = credentials.membership.broker, Line(credentials)
-    fleet, status, down = (
-        Topics(credentials.membership.fleet).status,
-        line.topic("status"),
-        line.topic("down"),
-    )
-    with Link(
-        access, secrets.token_hex(), [fleet, status, down], logins=credentials.logins
-    ) as link:
+    fleet, status = Topics(credentials.membership.fleet).status, line.topic("status")
+    topics = [fleet, status, line.topic("down")]
+    with Link(access, secrets.token_hex(), topics, logins=credentials.logins) as link:
         examination = Examination(link, access, patience)
         yield (connection := examination.connect())
         if not connection.ok:
@@ -92,7 +81,7 @@ def _way_to_the_fleet(credentials: Credentials, patience: float) -> Iterator[Fin
         else:
             yield dropped_by_an_acl([status], "let this device read and write that")
         passes = _echoes(examination, line, PART_BYTES - 100)
-        yield Finding("size", passes, "the largest messages pass" if passes else SIZE_LIMIT)
+        yield size_finding(passes)
 
 
 def _echoes(examination: Examination, line: Line, size: int) -> bool:
@@ -131,16 +120,12 @@ def _data(state: StateDirectory, options: Namespace) -> Iterator[Finding]:
     records = sum(len(feed.stream) for feed in readings.feeds)
     if not problems:
         silent = "none has given a reading. Check their names with `fedmq-agent check`."
-        yield Finding("sources", bool(records), f"{records:,} records" if records else silent)
+        yield judged("sources", bool(records), f"{records:,} records", silent)
     offer = state.last_offer()
     columns = Task.load(options.task).columns if options.task else offer and offer.columns
     if columns and records:
         fit, task = fit_of(readings, columns), options.task or f"job {offer and offer.job}"
         rows = sum(room.labelled for room in fit.rooms.values())
         unfit = next((room.problem for room in fit.rooms.values() if room.problem), fit.problem)
-        text = (
-            f"the readings do not fit {task}: {unfit}"
-            if fit.problem
-            else f"{rows:,} rows fit {task}"
-        )
-        yield Finding("data", not fit.problem, text)
+        fault = f"the readings do not fit {task}: {unfit}"
+        yield judged("data", not fit.problem, f"{rows:,} rows fit {task}", fault)

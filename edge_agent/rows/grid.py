@@ -144,4 +144,10 @@ def _in_pieces(compute: Callable[[Integers], Floats], ticks: Integers) -> Floats
     except Unfit:
         if len(ticks) == 1:
             raise
+    except MemoryError:
+        if len(ticks) == 1:
+            problem = (
+                "one row's readings do not fit in memory. Shorten the task's window or within."
+            )
+            raise Unfit("too_large", problem) from None
     return np.concatenate([_in_pieces(compute, half) for half in np.array_split(ticks, 2)])

@@ -10,8 +10,14 @@ from typing import get_args
 from coordinator.fleet import Fleet
 from coordinator.forecast import excuses
 from fedmq_core.command_line import listed
-from fedmq_core.doctor.connection import SIZE_LIMIT, Examination, dropped_by_an_acl
-from fedmq_core.doctor.findings import Finding, check_clock, check_disk, report
+from fedmq_core.doctor.connection import Examination, dropped_by_an_acl, size_finding
+from fedmq_core.doctor.findings import (
+    Finding,
+    check_clock,
+    check_disk,
+    check_running,
+    report,
+)
 from fedmq_core.link import Link
 from fedmq_core.protocol.events import DoctorEvent
 from fedmq_core.protocol.frames import MAX_PACKET_BYTES
@@ -27,10 +33,7 @@ def doctor(options: Namespace) -> None:
 def _findings(fleet: Fleet, patience: float) -> Iterator[Finding]:
     yield check_clock()
     yield (disk := check_disk(fleet.path))
-    start = (
-        "not running. Start it: `sudo systemctl start fedmq-coordinator`, or `fedmq coordinator`."
-    )
-    yield Finding("coordinator", fleet.is_running, "running" if fleet.is_running else start)
+    yield check_running(fleet.path, "coordinator", "fedmq coordinator")
     yield from _broker(fleet, patience)
     if disk.ok:  # SQLite needs room even to read
         yield from _devices(fleet)
@@ -57,7 +60,7 @@ def _broker(fleet: Fleet, patience: float) -> Iterator[Finding]:
             return
         yield Finding("topics", True, "all pass")
         passes = examination.carries(Packet(probes[0].topic, os.urandom(MAX_PACKET_BYTES)))
-        yield Finding("size", passes, "the largest messages pass" if passes else SIZE_LIMIT)
+        yield size_finding(passes)
 
 
 def _devices(fleet: Fleet) -> Iterator[Finding]:

@@ -7,17 +7,12 @@ import time
 from collections.abc import Callable, Sequence
 
 from fedmq_core.broker_access import BrokerAccess
-from fedmq_core.doctor.findings import SET_THE_CLOCK, Finding, clock_reading
+from fedmq_core.doctor.findings import SET_THE_CLOCK, Finding, clock_reading, judged
 from fedmq_core.link import HANDSHAKE_SECONDS, Change, Link, Refused
 from fedmq_core.protocol.topics import Packet
 
 # OpenSSL's X509_V_ERR codes.
 _NOT_YET_VALID, _EXPIRED, _OTHER_HOST, _OTHER_ADDRESS = 9, 10, 62, 64
-
-SIZE_LIMIT = (
-    "small messages pass, but not those of 120 kB. Raise the broker's limit to 128 kB: "
-    "in Mosquitto, max_packet_size 131072 and no lower message_size_limit."
-)
 
 
 def diagnosis(failure: Exception | None, access: BrokerAccess) -> str:
@@ -97,3 +92,11 @@ def dropped_by_an_acl(topics: Sequence[str], rights: str) -> Finding:
     cause = f"the broker silently drops {' or '.join(topics)}"
     remedy = f"In its ACL, {rights}. `fedmq broker` prints the lines for Mosquitto."
     return Finding("topics", False, f"{cause}. {remedy}")
+
+
+def size_finding(largest_passes: bool) -> Finding:
+    fault = (
+        "small messages pass, but not those of 120 kB. Raise the broker's limit to 128 kB: "
+        "in Mosquitto, max_packet_size 131072 and no lower message_size_limit."
+    )
+    return judged("size", largest_passes, "the largest messages pass", fault)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from fedmq_core.command_line import print_json, printable
 from fedmq_core.errors import UserError
+from fedmq_core.files import is_owned
 
 LEAST_FREE_BYTES = 20 * 10**6
 EARLIEST_TIME = 1_798_761_600  # 2027, before which this version did not exist
@@ -19,6 +20,10 @@ class Finding(NamedTuple):
     check: str
     ok: bool
     text: str  # of a fault, its cause and its remedy
+
+
+def judged(check: str, ok: bool, if_ok: str, fault: str) -> Finding:
+    return Finding(check, ok, if_ok if ok else fault)
 
 
 def report(findings: Iterable[Finding], as_json: bool) -> None:
@@ -44,6 +49,11 @@ def check_clock() -> Finding:
     if time.time() < EARLIEST_TIME:
         return Finding("clock", False, f"it says {clock_reading()}, which is past. {SET_THE_CLOCK}")
     return Finding("clock", True, clock_reading())
+
+
+def check_running(folder: Path, daemon: str, by_hand: str) -> Finding:
+    start = f"not running. Start it: `sudo systemctl start fedmq-{daemon}`, or `{by_hand}`."
+    return judged(daemon, is_owned(folder), "running", start)
 
 
 def check_disk(folder: Path) -> Finding:
