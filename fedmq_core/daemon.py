@@ -35,7 +35,7 @@ def serve(machine: Machine, link: Link, tick_seconds: float, chore: Callable[[],
     `chore` is done at each tick, and whenever the link's bell rings.
     """
     shown: Packet | None = None
-    shown_at, told = -math.inf, ""
+    looked_at, told = -math.inf, ""
     try:
         with link:
             systemd.tell("READY=1")  # with or without a network
@@ -44,7 +44,7 @@ def serve(machine: Machine, link: Link, tick_seconds: float, chore: Callable[[],
                 for event in link.receive(tick_seconds):
                     now = time.monotonic()
                     if event is Change.CONNECTED:
-                        shown, shown_at = None, -math.inf
+                        shown, looked_at = None, -math.inf
                         link.send(machine.connected(now))
                     elif event is Change.DISCONNECTED:
                         machine.disconnected()
@@ -54,13 +54,16 @@ def serve(machine: Machine, link: Link, tick_seconds: float, chore: Callable[[],
                         shown = None
                 now = time.monotonic()
                 link.send(machine.tick(now))
-                if now - shown_at >= STATUS_PAUSE_SECONDS:
-                    status = machine.status().packet(machine.status_topic)
+                if now - looked_at >= STATUS_PAUSE_SECONDS:
+                    status, condition = (
+                        machine.status().packet(machine.status_topic),
+                        link.condition,
+                    )
                     if status != shown:
                         link.send([status])
-                        shown, shown_at = status, now
-                if told != link.condition:
-                    systemd.tell(f"STATUS={(told := link.condition)}")
+                    if condition != told:
+                        systemd.tell(f"STATUS={condition}")
+                    shown, told, looked_at = status, condition, now
                 chore()
     except KeyboardInterrupt:
         systemd.tell("STOPPING=1")

@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -44,23 +44,29 @@ def read_payload(text: str, name: str, columns: Sequence[str], now: float) -> li
 
 
 def read_json(text: str, name: str = "value", now: float = math.nan) -> list[Fields]:
-    """Raises ValueError."""
+    """`text` has no space around it. Raises ValueError."""
     try:
-        document = _JSON.decode(text)
+        document, end = _JSON.raw_decode(text)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
-    if isinstance(document, dict) and isinstance(document.get("metrics"), list):
+    if end < len(text):
+        raise ValueError("more follows it")
+    if isinstance(document, dict):
+        if not isinstance(document.get("metrics"), list):
+            return [_record(document, name)]
         document = document["metrics"]  # a batch from Telegraf
     if not (isinstance(document, list) and all(isinstance(each, dict) for each in document)):
-        document = [document if isinstance(document, dict) else {name: document}]
-    elif document and _is_senml(document[0]):
+        return [_record({name: document}, name)]
+    if document and _is_senml(document[0]):
         return _senml(document, name, now)
     return [_record(each, name) for each in document]
 
 
 def sheet_of(records: Sequence[Fields]) -> Sheet:
     names = list(filter(_is_a_name, dict.fromkeys(chain.from_iterable(records))))[:MAX_COLUMNS]
-    return {name: column_of([record.get(name, "") for record in records]) for name in names}
+    return {
+        name: column_of(list(map(dict.get, records, repeat(name), repeat("")))) for name in names
+    }
 
 
 def column_of(values: Sequence[Any]) -> Column:
@@ -130,7 +136,7 @@ def _is_a_name(name: str) -> bool:
 
 
 def _record(document: Fields, name: str) -> Fields:
-    record = _telegraf(document) or _flattened(document)
+    record = ("fields" in document and _telegraf(document)) or _flattened(document)
     if "value" in record and name not in record:  # which says no more than a bare value does
         record[name] = record.pop("value")
     return _radio(record) | record if "model" in record else record

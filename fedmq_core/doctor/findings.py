@@ -12,7 +12,7 @@ from fedmq_core.errors import UserError
 from fedmq_core.files import is_owned
 
 LEAST_FREE_BYTES = 20 * 10**6
-EARLIEST_TIME = 1_798_761_600  # 2027, before which this version did not exist
+EARLIEST_TIME = 1_735_689_600  # 2025: a clock before that has not been set
 SET_THE_CLOCK = "Set the clock: `sudo timedatectl set-ntp true`, or `sudo date -s 'DATE TIME'`."
 
 
