@@ -88,9 +88,7 @@ class AgentService:
             words = (word for word in source.command or () if re.fullmatch(r"/[^*?{}]+", word))
             yield from (Path(word) for word in words if not word.startswith(("/dev/", "/sys/")))
         for broker in self._brokers:
-            yield from map(
-                Path, filter(None, [broker.password_file, broker.cert_file, broker.key_file])
-            )
+            yield from broker.files
 
     def _outputs(self) -> Iterator[Path]:
         if written := self._settings.predictions.file:

@@ -83,6 +83,11 @@ class BrokerAccess(Settings):
     def uses_websockets(self) -> bool:
         return self.address.scheme in ("ws", "wss")
 
+    @property
+    def files(self) -> list[Path]:
+        """Those that a service must be able to read."""
+        return [Path(each) for each in (self.password_file, self.cert_file, self.key_file) if each]
+
     def login(self) -> Login:
         if self.password_file:
             stored = Path(self.password_file).read_text("utf-8", errors="replace")

@@ -55,10 +55,8 @@ def serve(machine: Machine, link: Link, tick_seconds: float, chore: Callable[[],
                 now = time.monotonic()
                 link.send(machine.tick(now))
                 if now - looked_at >= STATUS_PAUSE_SECONDS:
-                    status, condition = (
-                        machine.status().packet(machine.status_topic),
-                        link.condition,
-                    )
+                    status = machine.status().packet(machine.status_topic)
+                    condition = link.condition
                     if status != shown:
                         link.send([status])
                     if condition != told:

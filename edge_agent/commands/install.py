@@ -72,7 +72,8 @@ def _choices_to_keep(state: StateDirectory, config: Path) -> dict[str, object]:
     stored = {}
     with suppress(FileNotFoundError, UserError):
         stored = read_toml(state.settings_file)
-    return {key: stored[key] for key in _OWNERS_CHOICES if key in stored.keys() - read_toml(config)}
+    left_out = stored.keys() - read_toml(config)
+    return {key: stored[key] for key in _OWNERS_CHOICES if key in left_out}
 
 
 def _settings(
@@ -83,8 +84,8 @@ def _settings(
     values = read_toml(path) if config or path.exists() else {}
     stated = AgentSettings.check(values | changes, source=str(path))
     paths = [stated.predictions.file, *(it.file or it.sqlite for it in stated.sources)]
-    for each in filter(lambda it: it and it.startswith("~"), paths):
-        raise UserError(f"{path}: a service has no home, so write {each} in full, as /home/pi/...")
+    if short := next((each for each in paths if each and each.startswith("~")), None):
+        raise UserError(f"{path}: a service has no home, so write {short} in full, as /home/pi/...")
     absolute = stated.starting_from(directory)
     if "profile" not in stated.model_fields_set:
         del absolute["profile"]

@@ -17,7 +17,7 @@ class Found(NamedTuple):
 class TopicPattern:
     def __init__(self, text: str) -> None:
         """Raises ValueError."""
-        self._levels = levels = text.split("/")
+        levels = text.split("/")
         _check_placeholders(text, ["{room}", "{sensor}"])
         if "#" in text[:-1] or any(re.fullmatch(r".+[+#].*|[+#].+", each) for each in levels):
             raise ValueError("+ stands for a whole level of a topic, and # for all the last ones")

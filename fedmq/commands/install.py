@@ -2,7 +2,6 @@
 
 import logging
 from argparse import Namespace
-from pathlib import Path
 
 from coordinator.fleet import SETTINGS_FILE, Fleet
 from fedmq_core.systemd.system import System
@@ -17,8 +16,7 @@ def install(options: Namespace) -> None:
     system, directory = System(options.root), options.fleet.absolute()
     is_there = (system / directory / SETTINGS_FILE).exists()
     settings = Fleet(system / directory if is_there else directory).settings
-    access = settings.broker
-    files = list(map(Path, filter(None, [access.password_file, access.cert_file, access.key_file])))
+    outside = [file for file in settings.broker.files if not file.is_relative_to(directory)]
 
     def unit(name: str, command: str, *lines: str) -> Unit:
         return Unit(
@@ -28,7 +26,7 @@ def install(options: Namespace) -> None:
             module="fedmq",
             arguments=[command, "--fleet", str(directory)],
             directory=directory,
-            reads=[file.parent for file in files if not file.is_relative_to(directory)],
+            reads=[file.parent for file in outside],
             lines=["PrivateDevices=yes", *lines],
         )
 
@@ -40,7 +38,6 @@ def install(options: Namespace) -> None:
         ]
         units.append(unit(BROKER, "broker", "LimitNOFILE=65536", *binds * is_low))
     user = system.add_user(USER)
-    outside = (file for file in files if not file.is_relative_to(directory))
     system.check_access(units[0], user, [(file, "-r") for file in outside])
     if is_there:
         system.give(directory, user)
