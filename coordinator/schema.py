@@ -38,6 +38,7 @@ MIGRATIONS = [
         sits_out TEXT,
         profile TEXT,
         cloned INTEGER NOT NULL DEFAULT FALSE,
+        faulty INTEGER NOT NULL DEFAULT FALSE,
         last_seen TEXT
     );
     CREATE VIEW members AS SELECT * FROM devices WHERE revoked_at IS NULL;

@@ -17,7 +17,9 @@ from fedmq_core import __version__
 from fedmq_core.database import Database
 from fedmq_core.errors import Dropped
 from fedmq_core.learning.questions import Question
+from fedmq_core.learning.rows import made_up_rows
 from fedmq_core.machine import Machine
+from fedmq_core.privacy.accounting import Charge
 from fedmq_core.privacy.secure_sum.masker import Masker
 from fedmq_core.protocol.invitation import digest
 from fedmq_core.protocol.messages import (
@@ -215,14 +217,15 @@ class Agent(Machine):
         except ValueError:
             raise Dropped("misshapen") from None
         noise = self._settings.noise if masking else "local"
-        charge = partial(
+        rows = ready.held_out if question.held_out else ready.training
+        charge: Callable[[Charge], None] = partial(
             self.ledger.charge, ready.allotment, query.spend or 0, question.held_out, noise
         )
+        if query.drill:
+            rows, charge = made_up_rows(job.columns), lambda _: None
         masks = partial(self._masker.masks, query.round, masking) if masking else None
         whole_noise = noise == "local"
-        vector = door.answer(
-            ready.held_out if question.held_out else ready.training, charge, masks, whole_noise
-        )
+        vector = door.answer(rows, charge, masks, whole_noise)
         update = Update(job=query.job, round=query.round, whole_noise=whole_noise)
         update = update.holding(vector, self._line.topic("up"), self._coordinator)
         return Answer(query_digest=query_digest, update=update, masking=masking)

@@ -34,7 +34,7 @@ class Views:
         return {
             "name": self._fleet.settings.name,
             "version": __version__,
-            "broker": str(self._fleet.settings.broker),
+            "broker": str(self._fleet.settings.devices_access),
             "dropped": devices.dropped,
             "devices": devices.summary,
             **self._recent.get("work", self._work),

@@ -12,11 +12,8 @@ from fedmq.status_page import print_status, watch_status
 from fedmq_core.broker_access import BrokerAccess
 from fedmq_core.command_line import print_json, shell_line
 from fedmq_core.errors import UserError
-from fedmq_core.files import own_directory
 
 log = logging.getLogger(__name__)
-
-JOB_POLL_SECONDS = 0.1
 
 
 def init(options: Namespace) -> None:
@@ -66,27 +63,6 @@ def _with_mosquitto(options: Namespace, name: str) -> tuple[dict[str, Any], dict
     files = new_authority(name)
     access = BrokerAccess(url=mosquitto.url(mosquitto.hosts[0]), ca=files[CA_CERTIFICATE].decode())
     return {"broker": access, "mosquitto": mosquitto}, files
-
-
-def coordinator(options: Namespace) -> None:
-    from coordinator.coordinator import Coordinator, Superseded
-    from coordinator.monitoring.server import monitoring
-    from fedmq_core.daemon import link_for, serve
-
-    fleet = Fleet(options.fleet)
-    with (
-        own_directory(fleet.path, "a coordinator"),
-        monitoring(fleet.path, fleet.settings.dashboard) as monitor,
-    ):
-        log.info("coordinator of fleet %s", fleet.settings.name)
-        while True:
-            with suppress(Superseded):
-                with fleet.database.transaction():  # so the keys are of this generation
-                    machine = Coordinator(fleet.settings.name, fleet.keys, fleet.database)
-                link = link_for(machine, fleet.settings.access, fleet.logins)
-                serve(machine, link, JOB_POLL_SECONDS, monitor.beat)
-            log.info("starting afresh, with new keys or a restored database")
-            del fleet.keys
 
 
 def status(options: Namespace) -> None:

@@ -19,6 +19,7 @@ MAX_FEATURES = 2000
 MAX_CLASSES = 100
 NO_CLASS = -1
 MAX_ROWS = 10**7  # from one device in one job
+_MADE_UP_ROWS = 64
 
 Holdout = Annotated[float, Field(ge=0, le=0.5)]  # the share of rows that training never sees
 RowCap = Annotated[int, Field(ge=1, le=MAX_ROWS)]
@@ -153,3 +154,10 @@ class Rows:
         Were it dropped, the others would move, and BLAS rounds a row differently by its place.
         """
         return ~np.isnan(self.labels) if self.labels.dtype.kind == "f" else self.labels != NO_CLASS
+
+
+def made_up_rows(schema: Schema) -> Rows:
+    """The same on every machine, so that the answer to any question about them is known."""
+    numbers = np.arange(_MADE_UP_ROWS)
+    features = np.sin(np.outer(numbers + 1, np.arange(len(schema.features)) + 1))
+    return Rows(features, numbers % len(schema.classes) if schema.classes else np.cos(numbers))

@@ -147,6 +147,7 @@ class Query(InRound):
     spend: float | None = Field(default=None, ge=1e-15, le=1e6)  # None with privacy off
     cohort: int = Field(default=1, ge=1, le=MAX_COHORT)  # the most answers that will be added up
     masking: Masking | None = None  # None: add the whole noise
+    drill: bool | None = None  # answer from made-up rows, which costs nothing
 
     @property
     def sharing(self) -> Sharing:
