@@ -97,7 +97,7 @@ def _add_fleet_commands(commands: CommandLine) -> None:
 
     broker = add("broker", "broker", "run the fleet's broker, or say what an existing one needs")
     add_json(broker)
-    for daemon in (broker, add("fleet", "coordinator", "run the coordinator")):
+    for daemon in (broker, add("coordinator", "coordinator", "run the coordinator")):
         daemon.set_defaults(daemon=True)
     add_installation(commands, "fedmq.commands.install", "fleet", "the coordinator and the broker")
 
