@@ -65,7 +65,7 @@ class Cohorts:
             self._benched_until[name] = self._rounds + BENCH_GROWTH**misses * (misses > 1)
 
     def _pool(self) -> list[str]:
-        ready = self._roster.ready()
+        ready = list(self._roster.ready)
         reliable = [name for name in ready if self._benched_until[name] <= self._rounds]
         needed = self._task.round.devices_needed(len(self._roster.members))
         return reliable if len(reliable) >= needed else ready

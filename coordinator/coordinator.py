@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from coordinator.admissions import Admissions
 from coordinator.deployer import Deployer
-from coordinator.device_store import DeviceStore, Sighting
+from coordinator.device_store import DeviceStore
 from coordinator.job_run import JobRun
 from coordinator.job_store import JobStore
 from coordinator.outbox import Outbox
@@ -51,7 +51,7 @@ class Coordinator(Machine):
         self._jobs = JobStore(database)
         self._registry = Registry(database)
         self._outbox = Outbox(topics, keys, calendar)
-        self._roster = Roster(self._devices.keys(), self._devices.boot(), self._outbox)
+        self._roster = Roster(self._devices, self._outbox)
         self._deployer = Deployer(fleet, keys, self._registry, self._roster, self._outbox)
         self._admissions = Admissions(
             keys, self._devices, self._roster, self._outbox, self._leave_round
@@ -92,8 +92,8 @@ class Coordinator(Machine):
         members = self._roster.members.values()
         return CoordinatorStatus(
             devices=len(members),
-            devices_online=sum(member.online for member in members),
-            sitting_out=Counter(self._roster.sitting_out().values()),
+            devices_online=len(self._roster.online),
+            sitting_out=Counter(self._roster.sitting_out.values()),
             cloned=[member.name for member in members if member.twins.are_certain],
             job=self._run.status() if self._run else None,
             last_job=self._last_job,
@@ -123,9 +123,8 @@ class Coordinator(Machine):
         if not self._run or self._run.has_ended:
             self._last_job = self._run.status() if self._run else self._last_job
             job = self._jobs.first_in_line()
-            self._run = (
-                JobRun(job, self._jobs, self._registry, self._roster, self._outbox) if job else None
-            )
+            stores = self._jobs, self._registry
+            self._run = JobRun(job, *stores, self._roster, self._outbox) if job else None
         if self._run is not before:
             self._roster.offer(self._run.job if self._run else None)
 
@@ -165,7 +164,7 @@ class Coordinator(Machine):
                 self._deployer.hear(member, presence, now)
                 if round:
                     self._roster.send_each(round.reminder(member.name))
-                if not (round and member.name in round.agenda.cohort):
+                if not (round and round.involves(member.name)):
                     self._admissions.ask_to_rekey(member)
             case reply:
                 if not round:
@@ -184,13 +183,7 @@ class Coordinator(Machine):
         health = (self._connected, self.dropped.total())
         stale = self._roster.changed or health != self._recorded
         if stale and now - self._recorded_at >= RECORD_PAUSE_SECONDS:
-            changed = (self._roster.members[name] for name in self._roster.changed)
-            sightings = [
-                Sighting(
-                    it.name, it.online, it.version, it.profile, it.sits_out, it.twins.are_certain
-                )
-                for it in changed
-            ]
+            sightings = (self._roster.members[name].sighting for name in self._roster.changed)
             self._devices.record(sightings, self._connected, self.dropped)
             self._roster.changed.clear()
             self._recorded, self._recorded_at = health, now

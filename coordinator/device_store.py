@@ -22,6 +22,7 @@ class Sighting(NamedTuple):
     profile: str | None
     sits_out: Reason | None
     cloned: bool
+    faulty: bool
 
 
 class DeviceStore:
@@ -119,6 +120,9 @@ class DeviceStore:
     def revoked(self) -> list[str]:
         return self._names("revoked_at NOT NULL")
 
+    def faulty(self) -> list[str]:
+        return self._names("faulty AND revoked_at IS NULL")
+
     def due_to_rekey(self) -> list[str]:
         return self._names("rekey_due")
 
@@ -155,6 +159,7 @@ class DeviceStore:
                 """
                 UPDATE devices SET online = :online, version = coalesce(:version, version),
                     profile = coalesce(:profile, profile), sits_out = :sits_out, cloned = :cloned,
+                    faulty = :faulty,
                     last_seen = iif(:online OR online, CURRENT_TIMESTAMP, last_seen)
                 WHERE name = :name AND revoked_at IS NULL
                 """,

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from fedmq_core.protocol.messages import Request
 
 FIRST_RESEND_SECONDS = 2.0
+LULL_SECONDS = 0.5  # while replies pour in, the others may only be queued behind them
 MAX_REMINDERS = 3
 
 
@@ -39,6 +40,11 @@ class Exchange:
         self._pause = FIRST_RESEND_SECONDS
         self._send_at = -math.inf
         self._reminders: Counter[str] = Counter()
+
+    def heard_from(self, device: str, now: float) -> None:
+        self.silent.remove(device)
+        if self._send_at > -math.inf:
+            self._send_at = max(self._send_at, now + LULL_SECONDS)
 
     def has_enough(self) -> bool:
         return len(self.replied) >= self._fewest and self._suffices(self.replied)

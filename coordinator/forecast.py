@@ -20,7 +20,7 @@ class Forecast(Record):
 
     @classmethod
     def of(cls, task: Task, roster: Roster) -> Self:
-        ready, sitting_out = roster.ready(), roster.sitting_out()
+        ready, sitting_out = roster.ready, roster.sitting_out
         outlooks = (roster.members[name].outlook for name in ready)
         shared = task.shares_noise(min(task.round.cohort_size(len(ready)), len(ready)))
         return cls(

@@ -27,7 +27,7 @@ class Gathering:
         self._were_ready = math.inf
 
     def verdict(self, now: float) -> Verdict:
-        ready, sitting_out = len(self._roster.ready()), self._roster.sitting_out()
+        ready, sitting_out = len(self._roster.ready), self._roster.sitting_out
         enrolled = len(self._roster.members)
         willing = enrolled - len(sitting_out)
         needed = self._rules.devices_needed(enrolled)

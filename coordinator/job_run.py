@@ -5,6 +5,7 @@ from dataclasses import asdict
 from functools import partial
 
 from coordinator.cohorts import Cohorts
+from coordinator.drill import Drill
 from coordinator.forecast import Forecast, excuses
 from coordinator.gathering import Gathering
 from coordinator.job_store import JobStore
@@ -12,7 +13,7 @@ from coordinator.outbox import Outbox
 from coordinator.registry import Registry
 from coordinator.reports import ENDED, Outcome, RoundReport, State
 from coordinator.roster import Roster
-from coordinator.round import Agenda, Round
+from coordinator.round import Agenda, Failure, Round
 from coordinator.strategies.caveats import caveats, why_no_model
 from coordinator.strategies.plan import Plan, Step
 from fedmq_core.privacy.door import Total
@@ -26,7 +27,8 @@ MAX_FAILURES_IN_A_ROW = 10
 _REMEDIES: dict[Outcome, str] = {
     "below_quorum": "too few devices answered in time. If they are slow, raise --round-timeout; "
     "if they are often away, lower round.quorum",
-    "spoiled": "the answers added up to what no healthy fleet can send. Look for a faulty device",
+    "spoiled": "the answers added up to what no healthy fleet can send, though each device that "
+    "was tested got a known answer right. Look for one that was tampered with, and revoke it",
 }
 
 
@@ -50,7 +52,7 @@ class JobRun:
             guarantee=task.guarantee,
             reserve=self._plan.purse.reserve(),
         )
-        self.round: Round | None = None
+        self.round: Round | Drill | None = None
         self._is_dry_run = store.is_dry_run(job)
         self._has_forecast = store.forecast(job) is not None
         self._gathering = Gathering(task.round, roster)
@@ -61,7 +63,9 @@ class JobRun:
         self._note: str | None = None
         self._failures: list[Outcome] = []  # since the last round that counted
         self._resume_at = -math.inf
-        self._epsilon = store.rounds.protection(job, task.guarantee).epsilon
+        self._suspects: set[str] = set()
+        self._drilled: set[str] = set()
+        self._protection = store.rounds.protection(job, task.guarantee)
 
     @property
     def has_ended(self) -> bool:
@@ -79,7 +83,7 @@ class JobRun:
             state=self._state,
             round=self._progress.fit.rounds,
             planned_rounds=self._plan.rounds,
-            epsilon=self._epsilon,
+            epsilon=self._protection.epsilon,
             planned_epsilon=self.job.guarantee.epsilon if self.job.guarantee else None,
             note=self._note,
         )
@@ -103,6 +107,8 @@ class JobRun:
             if self._gathering.all_have_spoken(now):
                 self._forecast()
                 self._enter("checked", None)
+        elif suspects := self._due_for_a_drill():
+            self._drill(suspects, self._step, now)
         elif now >= self._resume_at:
             self._gather(self._step, now)
 
@@ -133,48 +139,68 @@ class JobRun:
         self._enter("running", None)
         self._play(self.round, now)
 
+    def _due_for_a_drill(self) -> list[str]:
+        """A device that an earlier job benched may have been mended since."""
+        roster = self._roster
+        return sorted((self._suspects & roster.ready.keys()) | (roster.benched - self._drilled))
+
+    def _drill(self, suspects: list[str], step: Step, now: float) -> None:
+        self._suspects -= set(suspects)
+        self._drilled |= set(suspects)
+        number = self._store.rounds.next_number(above=self._roster.newest_round)
+        keys = {name: self._roster.members[name].keys.sealing for name in suspects}
+        fleet = self._outbox.fleet if self._task.shares_noise(len(self._roster.members)) else None
+        timeout = self._task.round.timeout
+        self.round = Drill(self.job, number, step.question, keys, fleet, timeout, now)
+        self._store.rounds.open(self.job.id, number, "drill", len(suspects))
+        self._enter("running", None)
+        self._play(self.round, now)
+
     def _charge(self, agenda: Agenda) -> None:
         if spend := agenda.step.spend:
             self._store.rounds.charge(agenda.number, spend, shared_noise=bool(agenda.circle))
+            self._protection = self._store.rounds.protection(self.job.id, self.job.guarantee)
 
-    def _play(self, round: Round, now: float) -> None:
+    def _play(self, round: Round | Drill, now: float) -> None:
         self._roster.send_each(round.tick(now))
-        if isinstance(round.result, Total):
-            self._close(round, self._learn_from(round.agenda, round.result), now)
-        elif round.result:
-            self._close(round, round.result, now)
+        if isinstance(round, Round) and round.result:
+            self._close_round(round, round.result, now)
+        elif isinstance(round, Drill) and round.is_over:
+            self._close(round, "counted", len(round.verdicts), now)
+            for name in sorted(round.verdicts.keys() & self._roster.members.keys()):
+                self._roster.judge(self._roster.members[name], round.verdicts[name])
 
-    def _close(self, round: Round, outcome: Outcome, now: float) -> None:
-        agenda = round.agenda
+    def _close_round(self, round: Round, result: Total | Failure, now: float) -> None:
+        outcome = self._learn_from(round.agenda, result) if isinstance(result, Total) else result
+        self._close(round, outcome, len(round.answered), now)
+        self._cohorts.review(round)
+        self._suspects |= round.suspects or (round.answered if outcome == "spoiled" else set())
+        self._failures = [] if outcome == "counted" else [*self._failures, outcome]
+        self._resume_at = now + self._task.round.pause
+        self._step = self._plan.next_step(self._progress, self._store.rounds.spent(self.job.id))
+
+    def _close(self, round: Round | Drill, outcome: Outcome, answers: int, now: float) -> None:
+        agenda, job = round.agenda, self.job.id
         report = RoundReport(
             number=agenda.number,
             stage=agenda.step.stage,
             outcome=outcome,
             cohort=len(agenda.cohort),
-            answers=len(round.answered),
+            answers=answers,
             seconds=now - round.opened_at,
         )
         self._store.rounds.close(report)
-        job = self.job.id
-        self._epsilon = self._store.rounds.protection(job, self.job.guarantee).epsilon
-        text = f"job {job}: {report}"
-        self._outbox.announce(
-            RoundEvent(text=text, job=job, epsilon=self._epsilon, **asdict(report))
-        )
-        for name in round.missing & self._roster.members.keys():
+        text, epsilon = f"job {job}: {report}", self._protection.epsilon
+        self._outbox.announce(RoundEvent(text=text, job=job, epsilon=epsilon, **asdict(report)))
+        for name in sorted(round.missing & self._roster.members.keys()):
             self._roster.doubt(self._roster.members[name])
-        self._cohorts.review(round)
         self.round = None
-        self._failures = [] if outcome == "counted" else [*self._failures, outcome]
-        self._resume_at = now + self._task.round.pause
-        self._step = self._plan.next_step(self._progress, self._store.rounds.spent(self.job.id))
 
     def _learn_from(self, agenda: Agenda, total: Total) -> Outcome:
         job, makes_a_model = self.job.id, agenda.step.stage in ("training", "evaluation")
-        protection = self._store.rounds.protection(job, self.job.guarantee)
         try:
             progress = self._plan.advance(self._progress, agenda.step, total)
-            model = self._plan.model(progress, protection) if makes_a_model else None
+            model = self._plan.model(progress, self._protection) if makes_a_model else None
         except ValueError:
             return "spoiled"
         self._progress = progress
@@ -194,7 +220,7 @@ class JobRun:
         text = f"model {job} is {promotion}"
         self._outbox.announce(ModelEvent(event="model", text=text, job=job, task=task.title))
         notes = caveats(task, progress, self._plan.rounds, why)
-        notes += [] if cause else excuses(self._roster.sitting_out())
+        notes += [] if cause else excuses(self._roster.sitting_out)
         self._enter("done", "; ".join(notes) or None)
 
     def _enter(self, state: State, note: str | None, *, announce: bool = True) -> None:

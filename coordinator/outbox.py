@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from fedmq_core.protocol.events import Event
 from fedmq_core.protocol.frames import frame
-from fedmq_core.protocol.keys import PrivateKeys, PublicKeys
+from fedmq_core.protocol.keys import PrivateKeys, PublicKeys, fleet_identity
 from fedmq_core.protocol.messages import Down, Handover
 from fedmq_core.protocol.topics import Packet, Topics
 
@@ -19,6 +19,7 @@ class Outbox:
         self._keys = keys
         self._calendar = calendar
         self._packets: list[Packet] = []
+        self.fleet = fleet_identity(topics.fleet, keys.public)
 
     def send(self, message: Down, devices: Mapping[str, PublicKeys]) -> None:
         body = message.pack()
@@ -34,7 +35,7 @@ class Outbox:
 
     def announce(self, event: Event) -> None:
         """Tells the log and whoever watches the events topic."""
-        level = logging.WARNING if event.event == "cloned" else logging.INFO
+        level = logging.WARNING if event.event in ("cloned", "benched") else logging.INFO
         log.getChild(event.event).log(level, "%s", event.text)
         time = datetime.fromtimestamp(self._calendar(), UTC).isoformat(timespec="seconds")
         payload = event.model_copy(update={"time": time}).model_dump_json().encode()

@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from coordinator.device_store import DeviceStore, Sighting
 from coordinator.outbox import Outbox
+from coordinator.timetable import Timetable
 from coordinator.twins import Twins
 from fedmq_core.errors import Dropped
 from fedmq_core.privacy.accounting import Outlook
@@ -13,18 +15,19 @@ from fedmq_core.protocol.events import DeviceEvent
 from fedmq_core.protocol.frames import Reassembler
 from fedmq_core.protocol.keys import PublicKeys
 from fedmq_core.protocol.messages import Down, Job, Presence, RollCall
-from fedmq_core.protocol.status import OFFLINE, PASSING, Reason
+from fedmq_core.protocol.status import EXPLANATIONS, OFFLINE, PASSING, Reason
 
 CALL_PERIOD_SECONDS = 300.0
 AILING_CALL_SECONDS = 20.0
 FIRST_RECALL_SECONDS = 2.0
 MIN_CALL_GAP_SECONDS = 0.25  # however often a device, or a forger, asks for one
+MAX_CALLS_AT_ONCE = 200  # then replies are read, so that neither a queue nor a round is swamped
 MISSES_UNTIL_OFFLINE = 4
 # A faulty device can use up no more of the round numbers than this.
 MAX_CREDIBLE_ROUND = 2**40
 
 
-@dataclass
+@dataclass(slots=True)
 class Member:
     name: str
     keys: PublicKeys
@@ -36,7 +39,7 @@ class Member:
     job: int | None = None  # the job on which it last took a stance
     sits_out: Reason | None = None
     outlook: Outlook | None = None
-    call_due: float = -math.inf
+    is_faulty: bool = False
     called_at: float = -math.inf
     misses: int = 0
     deliveries: int = 0  # of live models, since it last held them all
@@ -44,44 +47,50 @@ class Member:
     is_shown_offline: bool = False
     twins: Twins = field(default_factory=Twins)
 
+    @property
+    def sighting(self) -> Sighting:
+        seen = self.name, self.online, self.version, self.profile, self.sits_out
+        return Sighting(*seen, cloned=self.twins.are_certain, faulty=self.is_faulty)
+
 
 class Roster:
-    def __init__(self, devices: dict[str, PublicKeys], boot: int, outbox: Outbox) -> None:
+    def __init__(self, store: DeviceStore, outbox: Outbox) -> None:
         self._outbox = outbox
-        self._newest_call = boot << 28  # so that no start repeats an earlier start's numbers
+        self._newest_call = store.boot() << 28  # so that no start repeats an earlier one's numbers
         self._job: Job | None = None
-        self._next_due = -math.inf
+        self._calls = Timetable()
         self.members: dict[str, Member] = {}
+        self.online: set[str] = set()
+        self.ready: dict[str, Member] = {}  # for the job on offer
+        self.sitting_out: dict[str, Reason] = {}
+        self.benched: set[str] = set()  # would be ready, were they not faulty
         self.newest_round = 0  # that any device has answered; it refuses to go back
         self.changed: set[str] = set()  # since the members were last stored
-        for name, keys in devices.items():
+        for name, keys in store.keys().items():
             self.add(name, keys)
+        for name in store.faulty():
+            self.members[name].is_faulty = True
 
     def add(self, name: str, keys: PublicKeys) -> None:
+        self._unlist(name)
         self.members[name] = Member(name, keys, Reassembler(keys, keys), self._newest_call)
         self.call(self.members[name])
 
     def remove(self, name: str) -> None:
         del self.members[name]
+        self._unlist(name)
+        self._calls.discard(name)
         self.changed.discard(name)
 
     def offer(self, job: Job | None) -> None:
         """Asks every device about `job`, or tells them that there is none."""
         self._job = job
+        for listing in (self.ready, self.sitting_out, self.benched):
+            listing.clear()
         for member in self.members.values():
             member.job = member.sits_out = None
             member.called_at = -math.inf
             self.call(member)
-
-    def ready(self) -> list[str]:
-        return [
-            member.name
-            for member in self.members.values()
-            if member.online and member.job and not member.sits_out
-        ]
-
-    def sitting_out(self) -> dict[str, Reason]:
-        return {name: member.sits_out for name, member in self.members.items() if member.sits_out}
 
     def send(self, message: Down, names: Iterable[str]) -> None:
         self._outbox.send(message, {name: self.members[name].keys for name in names})
@@ -93,10 +102,10 @@ class Roster:
     def call(self, member: Member) -> None:
         if not member.online:  # it may be back, so start the back-off afresh
             member.misses = 0
-        self._schedule(member, member.called_at + MIN_CALL_GAP_SECONDS)
+        self._calls.put(member.name, member.called_at + MIN_CALL_GAP_SECONDS)
 
     def call_again(self, member: Member, tries: int, now: float) -> None:
-        self._schedule(member, min(member.call_due, now + _pause_after(tries)))
+        self._calls.put(member.name, min(self._calls.when(member.name), now + _pause_after(tries)))
 
     def doubt(self, member: Member) -> None:
         """Counts `member` as offline until it answers a call."""
@@ -121,7 +130,7 @@ class Roster:
             self.newest_round = max(self.newest_round, presence.newest_round)
         member.online, member.version, member.profile = True, presence.version, presence.profile
         member.knows_our_keys, member.is_shown_offline = True, False
-        self.changed.add(member.name)
+        self._relist(member)
         if presence.job == (self._job and self._job.id):  # or it answered an earlier offer
             member.job, member.misses, member.outlook = presence.job, 0, presence.outlook
             self.excuse(member, presence.sits_out, now)
@@ -130,27 +139,36 @@ class Roster:
         return True
 
     def excuse(self, member: Member, reason: Reason | None, now: float) -> None:
-        member.sits_out = reason
-        self.changed.add(member.name)
-        self._schedule(
-            member, now + (AILING_CALL_SECONDS if reason in PASSING else CALL_PERIOD_SECONDS)
-        )
+        member.sits_out = reason or ("faulty" if member.is_faulty else None)
+        self._relist(member)
+        pause = AILING_CALL_SECONDS if reason in PASSING else CALL_PERIOD_SECONDS
+        self._calls.put(member.name, now + pause)
+
+    def judge(self, member: Member, is_sound: bool) -> None:
+        """By a drill."""
+        was_faulty, member.is_faulty, name = member.is_faulty, not is_sound, member.name
+        if member.sits_out in (None, "faulty"):
+            member.sits_out = None if is_sound else "faulty"
+        self._relist(member)
+        if was_faulty and is_sound:
+            text = f"device {name} now gets the known answer right, and takes part again"
+            self._outbox.announce(DeviceEvent(event="cleared", device=name, text=text))
+        elif not (was_faulty or is_sound):
+            text = f"device {name} is benched: {EXPLANATIONS['faulty']}"
+            self._outbox.announce(DeviceEvent(event="benched", device=name, text=text))
 
     def tick(self, now: float) -> None:
-        if now < self._next_due:
-            return
-        due = [member for member in self.members.values() if member.call_due <= now]
+        due = [self.members[name] for name in self._calls.due(now, MAX_CALLS_AT_ONCE)]
         for member in due:
             if member.misses >= MISSES_UNTIL_OFFLINE:
                 self._give_up_on(member)
             if member.twins.chosen is not None:
                 member.twins.before_a_call(member.misses)
                 self.changed.add(member.name)
-            pause = _pause_after(member.misses)
-            member.called_at, member.call_due, member.misses = now, now + pause, member.misses + 1
+            self._calls.put(member.name, now + _pause_after(member.misses))
+            member.called_at, member.misses = now, member.misses + 1
         if due:
             self._call_the_roll(due)
-        self._next_due = min((each.call_due for each in self.members.values()), default=math.inf)
 
     def _call_the_roll(self, members: list[Member]) -> None:
         self._outbox.hand_over(
@@ -168,7 +186,7 @@ class Roster:
         chosen, were_certain = twins.chosen, twins.are_certain
         is_from_twin = twins.is_from_twin(presence)
         if twins.chosen != chosen:
-            self._schedule(member, -math.inf)
+            self._calls.put(name, -math.inf)
         if twins.are_certain and not were_certain:
             self.changed.add(name)
             text = (
@@ -185,14 +203,28 @@ class Roster:
             member.is_shown_offline = True
             self._outbox.speak_for(member.name, OFFLINE)
 
-    def _schedule(self, member: Member, when: float) -> None:
-        member.call_due = when
-        self._next_due = min(self._next_due, when)
-
     def _set_offline(self, member: Member) -> None:
         if member.online:
             member.online = False
-            self.changed.add(member.name)
+            self._relist(member)
+
+    def _relist(self, member: Member) -> None:
+        self._unlist(name := member.name)
+        self.changed.add(name)
+        if member.sits_out:
+            self.sitting_out[name] = member.sits_out
+        if member.online:
+            self.online.add(name)
+        if member.online and member.job and not member.sits_out:
+            self.ready[name] = member
+        if member.online and member.job and member.sits_out == "faulty":
+            self.benched.add(name)
+
+    def _unlist(self, name: str) -> None:
+        self.online.discard(name)
+        self.benched.discard(name)
+        self.ready.pop(name, None)
+        self.sitting_out.pop(name, None)
 
 
 def _pause_after(tries: int) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from coordinator.exchange import Exchange, Patience
@@ -34,7 +34,7 @@ FOR_OPEN_ANSWERS = Patience(for_stragglers=1, for_enough=1)
 FOR_SHARES = Patience(for_stragglers=1 / 8, for_enough=1)  # on a clock of their own
 MIN_SENDINGS = 8  # within the timeout, to a device that stays silent
 
-_REPLIES = {"set_up": ["prepared"], "query": ["update", "refusal"], "unmask": ["reveal"]}
+_REPLIES = {"set_up": "prepared", "query": "update", "unmask": "reveal"}
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,10 @@ class Agenda:
     cohort: list[str]
     quorum: int
     timeout: float
-    circle: Circle | None  # None: no masks
-    again: Again | None  # the question in short
-    briefed: set[str]  # the devices that should understand that
-    likely_to_recur: bool  # the next round should have the same cohort
+    circle: Circle | None = None  # None: no masks
+    again: Again | None = None  # the question in short
+    briefed: set[str] = field(default_factory=set)  # the devices that should understand that
+    likely_to_recur: bool = False  # the next round should have the same cohort
 
 
 class Round:
@@ -61,8 +61,10 @@ class Round:
         self.opened_at = self._now = now
         self.answered: set[str] = set()
         self.missing: set[str] = set()  # silent when an exchange ended, or of no use in it
+        self.suspects: set[str] = set()  # one of which sent what no healthy device can
         self.next_circle: Circle | None = None
         self.result: Total | Failure | None = None
+        self._cohort = set(agenda.cohort)
         self._gone: set[str] = set()
         self._clock_started = now
         self._sum: Vector | None = None
@@ -85,15 +87,14 @@ class Round:
             self._clock_started = self._now  # the answers are paid for, and waiting is free
             yield self._unmask(circle)
             if not self._exchange.has_enough():
-                if circle.bad_dealers:
-                    self.missing |= circle.bad_dealers
-                    self.result = "spoiled"
+                if circle.has_bad_boxes:  # by their dealers' fault or by their holders'
+                    self.suspects |= self._cohort
                 return
             self._sum -= circle.masks(self.answered, len(self._sum))
         try:
             self.result = agenda.door.read(self._sum, len(self.answered), self._with_whole_noise)
         except ValueError:
-            self.result = "spoiled"
+            self.suspects |= self._cohort
 
     def _set_up(self, circle: Circle) -> Exchange:
         job, number = self.agenda.job, self.agenda.number
@@ -111,6 +112,7 @@ class Round:
             question=step.question,
             spend=step.spend,
             cohort=len(agenda.cohort),
+            drill=step.stage == "drill" or None,
         )
         requests = dict.fromkeys(agenda.cohort, query)
         if circle:
@@ -134,7 +136,8 @@ class Round:
             self.next_circle = Circle(number + 1, circle.members, circle.quorum)
         requests = {
             name: Unmask(job=job, round=number, fates=circle.fates(name, survivors), renew=renew)
-            for name in survivors
+            for name in circle.members
+            if name in survivors
         }
         return Exchange(requests, 0, lambda _: circle.can_unmask(), FOR_SHARES)
 
@@ -144,11 +147,14 @@ class Round:
         while self._exchange.is_over(self._part_gone(now)):
             self.missing |= self._exchange.silent
             if not (following := next(self._script, None)):
-                self.result = self.result or "below_quorum"
+                self.result = self.result or ("spoiled" if self.suspects else "below_quorum")
                 return {}
             self._exchange = following
             following.silent -= self._gone
         return self._exchange.due(now, longest_pause=self.agenda.timeout / MIN_SENDINGS)
+
+    def involves(self, device: str) -> bool:
+        return device in self._cohort
 
     def hold(self, now: float) -> None:
         """Restarts the clock of a round that cannot count yet: waiting is free, a retry is not."""
@@ -169,23 +175,27 @@ class Round:
         if not is_for_this or self._part_gone(now) > 1:
             raise Dropped("late")
         if device not in exchange.requests:
-            raise Dropped("late" if device in self.agenda.cohort else "forged")
-        if reply.type not in _REPLIES[exchange.requests[device].type]:
+            raise Dropped("late" if self.involves(device) else "forged")
+        if reply.type not in (_REPLIES[exchange.requests[device].type], "refusal"):
             raise Dropped("late")
         if device not in exchange.silent:
             raise Dropped("replayed")
+        exchange.heard_from(device, now)
         if not isinstance(reply, Refusal):
             try:
                 self._take(device, reply, unseal)
-            except ValueError:
+            except (Dropped, ValueError):  # it is signed, so asking again would bring the same
+                self.missing.add(device)
+                self.suspects.add(device)
                 raise Dropped("misshapen") from None
             exchange.replied.add(device)
-        exchange.silent.remove(device)
 
     def _take(self, device: str, reply: Reply, unseal: Unseal) -> None:
         circle = self.agenda.circle
         if isinstance(reply, Update):
             answer = self.agenda.door.decode(unseal(reply))
+            if not circle:  # without masks, one bad answer need not spoil the others
+                self.agenda.door.read(answer, devices=1, with_whole_noise=1)
             self._sum = answer if self._sum is None else self._sum + answer
             self._with_whole_noise += reply.whole_noise
             self.answered.add(device)

@@ -17,11 +17,11 @@ from fedmq_core import __version__
 from fedmq_core.database import Database
 from fedmq_core.errors import Dropped
 from fedmq_core.learning.questions import Question
-from fedmq_core.learning.rows import made_up_rows
 from fedmq_core.machine import Machine
 from fedmq_core.privacy.accounting import Charge
 from fedmq_core.privacy.secure_sum.masker import Masker
 from fedmq_core.protocol.invitation import digest
+from fedmq_core.protocol.keys import fleet_identity
 from fedmq_core.protocol.messages import (
     Again,
     Deployment,
@@ -100,9 +100,7 @@ class Agent(Machine):
         membership = self._credentials.membership
         self._coordinator = coordinator = membership.coordinator
         self._newest = NewestAnswer(self._database, coordinator.signing)
-        self._masker = Masker(
-            self._credentials.keys, coordinator.signing + membership.fleet.encode()
-        )
+        self._masker = Masker(self._credentials.keys, fleet_identity(membership.fleet, coordinator))
 
     def _handle(self, packet: Packet, now: float) -> list[Packet]:
         heard = self._line.hear(packet) if packet.topic in self.subscriptions else []
@@ -222,7 +220,7 @@ class Agent(Machine):
             self.ledger.charge, ready.allotment, query.spend or 0, question.held_out, noise
         )
         if query.drill:
-            rows, charge = made_up_rows(job.columns), lambda _: None
+            rows, charge = job.made_up_rows, lambda _: None
         masks = partial(self._masker.masks, query.round, masking) if masking else None
         whole_noise = noise == "local"
         vector = door.answer(rows, charge, masks, whole_noise)

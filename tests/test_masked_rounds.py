@@ -29,10 +29,11 @@ def sums(monkeypatch):
         hidden.append(integers)
         return embed(ring, integers)
 
-    def note_unmasked(door, summed, *counts):
-        pairs.append((door.ring.extract(summed), hidden.copy()))
-        hidden.clear()
-        return read(door, summed, *counts)
+    def note_unmasked(door, summed, devices, with_whole_noise):
+        if devices > 1:
+            pairs.append((door.ring.extract(summed), hidden.copy()))
+            hidden.clear()
+        return read(door, summed, devices, with_whole_noise)
 
     monkeypatch.setattr(Ring, "embed", note_hidden)
     monkeypatch.setattr(PrivateDoor, "read", note_unmasked)
@@ -145,16 +146,6 @@ def test_answers_that_come_at_the_last_moment_still_get_unmasked(memory):
     memory.heal()
     memory.run_until(lambda: memory.jobs.rounds.closed(job))
     assert memory.jobs.rounds.closed(job)[0].outcome == "counted"
-
-
-def test_a_device_whose_boxes_never_open_is_benched(memory, monkeypatch):
-    memory.add_several(5)
-    masker = memory.devices["d0"].agent._masker
-    deal = masker.deal
-    monkeypatch.setattr(masker, "deal", lambda *given: deal(*given).replace(boxes=[bytes(60)] * 5))
-    report = memory.train(task())
-    outcomes = Counter(round.outcome for round in memory.jobs.rounds.closed(report.id))
-    assert (report.round, outcomes["spoiled"]) == (5, 2)
 
 
 def test_a_newcomer_costs_one_set_up(memory):

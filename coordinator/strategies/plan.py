@@ -23,7 +23,7 @@ from fedmq_core.privacy.accounting import Protection
 from fedmq_core.privacy.door import Total
 from fedmq_core.tasks.task import Task
 
-Stage = Literal["census", "scaling", "curvature", "training", "evaluation"]
+Stage = Literal["census", "scaling", "curvature", "training", "evaluation", "drill"]
 
 
 class Step(NamedTuple):

@@ -46,6 +46,15 @@ class Total:
     noise: float = 0.0
     rows_noise: float = 0.0
 
+    def agrees_with(self, other: "Total") -> bool:
+        """As far as their noise, and rounding on different processors, can explain."""
+        noise = math.hypot(self.noise, other.noise)
+        rows_noise = math.hypot(self.rows_noise, other.rows_noise)
+        leeway = noise * (math.sqrt(len(self.values)) + Laplace.tail)
+        gap, length = np.linalg.norm(self.values - other.values), np.linalg.norm(other.values)
+        rows_agree = abs(self.rows - other.rows) <= rows_noise * Laplace.tail + 0.5
+        return rows_agree and bool(gap <= leeway + 0.02 * length)
+
 
 class Door(ABC):
     def __init__(self, question: Question, max_rows: int) -> None:

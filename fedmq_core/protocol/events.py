@@ -14,7 +14,7 @@ class _Event(Record):
 
 
 class DeviceEvent(_Event):
-    event: Literal["joined", "revoked", "rekeyed", "cloned"]
+    event: Literal["joined", "revoked", "rekeyed", "cloned", "benched", "cleared"]
     device: str
 
 

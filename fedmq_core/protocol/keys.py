@@ -63,6 +63,11 @@ class PublicKeys(Record):
         return _SUITE.encrypt(secret, X25519PublicKey.from_public_bytes(self.sealing), context)
 
 
+def fleet_identity(name: str, coordinator: PublicKeys) -> bytes:
+    """Tells a fleet from any other that a device may join."""
+    return coordinator.signing + name.encode()
+
+
 class Succession(Record):
     """The `previous` keys' word that these replace them."""
 

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, TypeAdapter
 from fedmq_core.errors import Dropped
 from fedmq_core.learning.predictor import Predictor
 from fedmq_core.learning.questions import Question
-from fedmq_core.learning.rows import Holdout, RowCap, Schema
+from fedmq_core.learning.rows import Holdout, RowCap, Rows, Schema, made_up_rows
 from fedmq_core.privacy.accounting import Charge, Guarantee, Outlook
 from fedmq_core.privacy.door import Door, PlainDoor, PrivateDoor, Sharing
 from fedmq_core.privacy.secure_sum.graph import MAX_COHORT, sharers
@@ -36,6 +36,10 @@ class Job(Record):
     holdout: Holdout = 0.0
     guarantee: Guarantee | None = None  # None: privacy is off
     reserve: Charge = Field(default_factory=Charge)  # the most that all its rounds will charge
+
+    @property
+    def made_up_rows(self) -> Rows:
+        return made_up_rows(self.columns)[: self.max_rows]
 
     def door(self, question: Question, spend: float | None, sharing: Sharing) -> Door:
         """Raises ValueError for what this job may not ask."""

@@ -21,6 +21,7 @@ Reason = Literal[
     "disk_full",
     "too_hot",
     "low_voltage",
+    "faulty",
     "other",
 ]
 
@@ -39,6 +40,8 @@ EXPLANATIONS: dict[Reason, str] = {
     "disk_full": "the device cannot write the job's rows to its disk (see the agent's log)",
     "too_hot": "the device is at 80 °C or more, until it cools",
     "low_voltage": "the device's power supply is too weak, until it recovers",
+    "faulty": "the device got a known answer wrong, and is tested again at each new job "
+    "(reinstall or replace it)",
     "other": "a reason that only a newer fedmq knows (see the agent's log)",
 }
 

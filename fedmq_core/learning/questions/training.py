@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from fedmq_core.learning.predictor import Predictor, Scaling, class_scores, softmax
+from fedmq_core.learning.predictor import INPUT_LIMIT, Predictor, Scaling, class_scores, softmax
 from fedmq_core.learning.questions.base import MAX_VALUES, BaseQuestion, RowSum
-from fedmq_core.learning.rows import RowBlocks, Rows, Schema
+from fedmq_core.learning.rows import MAX_ROWS, RowBlocks, Rows, Schema
 from fedmq_core.learning.triangles import pack_symmetric, triangle_size, unpack_lower
 from fedmq_core.records import Floats, Integers, Vector32
 
@@ -124,6 +124,9 @@ class NewtonTerms(_Training, RowSum):
     def bound(self) -> float:
         return math.inf
 
+    def longest(self, rows: int) -> float:
+        return rows * (self.clip + INPUT_LIMIT**2 * len(self.matrix))
+
     @property
     def size(self) -> int:
         return self.size_for(*self.matrix.shape)
@@ -167,10 +170,12 @@ class LocalEpochs(_Training, BaseQuestion):
     @property
     def bound(self) -> float:
         # One row can turn the whole update around.
-        return 2 * self.longest(1)
+        return 2 * self.clip if self.clip else math.inf
 
     def longest(self, rows: int) -> float:
-        return self.clip or math.inf
+        steps = self.epochs * MAX_ROWS
+        longest_step = self.learning_rate * INPUT_LIMIT**2 * math.sqrt(len(self.matrix))
+        return self.clip or steps * longest_step * rows / self.full_rows
 
     def count(self, rows: RowBlocks) -> int:
         return min(rows.labelled, self.full_rows)

@@ -22,7 +22,7 @@ class Circle:
         self.members = members
         self.quorum = quorum
         self.deposits: dict[str, Deposit] = {}
-        self.bad_dealers: set[str] = set()  # whose boxes would not open
+        self.has_bad_boxes = False  # that would not open
         self._reach, self._threshold = choose_graph(len(members), quorum)
         self._names = list(members)
         self._seats = {name: seat for seat, name in enumerate(members)}
@@ -80,7 +80,7 @@ class Circle:
                 self._shares[dealer][self._position(holder, dealer)] = share
                 self._rebuildable += len(self._shares[dealer]) == self._threshold
             else:
-                self.bad_dealers.add(dealer)
+                self.has_bad_boxes = True
 
     def can_unmask(self) -> bool:
         return self._rebuildable == len(self.deposits)

@@ -29,7 +29,6 @@ from fedmq_core.protocol.keys import PrivateKeys, derive_key
 
 class Masker:
     def __init__(self, keys: PrivateKeys, fleet: bytes) -> None:
-        """`fleet` tells this fleet from any other that the device may join."""
         self._keys = keys
         self._fleet = fleet
         self._channels = lru_cache(maxsize=4 * MAX_REACH)(self._open_channels)
