@@ -1,11 +1,12 @@
-"""Jobs and every model version, as stored."""
+"""Jobs and their models, as stored."""
 
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from typing import Any
 
+from coordinator.curve_store import CurveStore
 from coordinator.forecast import Forecast
-from coordinator.reports import ENDED, JobReport, State
+from coordinator.reports import ENDED, UNENDED, JobReport, State
 from coordinator.round_store import RoundStore
 from coordinator.strategies.progress import Progress
 from coordinator.strategies.strategy import strategy_for
@@ -15,11 +16,16 @@ from fedmq_core.learning.model import Model
 from fedmq_core.tasks.schedule import Schedule
 from fedmq_core.tasks.task import Task
 
+RECENT_JOBS = 10  # that have ended, and are still kept whole
+ARCHIVED_ROUNDS = 10  # of each older job
+LISTED_JOBS = 100
+
 
 class JobStore:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.rounds = RoundStore(database)
+        self.curves = CurveStore(database)
 
     def transaction(self) -> AbstractContextManager[None]:
         return self._database.transaction()
@@ -70,10 +76,14 @@ class JobStore:
 
     def set_state(self, job: int, state: State, note: str | None) -> bool:
         """False if the job has already ended, which is final."""
-        changed = self._database.execute(
-            f"UPDATE jobs SET state = ?, note = ? WHERE id = ? AND state NOT IN {ENDED}",
-            (state, note, job),
-        )
+        with self.transaction():
+            changed = self._database.execute(
+                f"UPDATE jobs SET state = ?, note = ? WHERE id = ? AND state NOT IN {ENDED}",
+                (state, note, job),
+            )
+            # A command may cancel jobs while the daemon is still at work on one of them.
+            if changed.rowcount and state != "cancelled":
+                self._archive_old_jobs(besides=job)
         return bool(changed.rowcount)
 
     def task(self, job: int) -> Task:
@@ -97,54 +107,57 @@ class JobStore:
         return bool(self._field(job, "dry_run"))
 
     def forecast(self, job: int) -> Forecast | None:
-        stored = self._field(job, "forecast")
+        stored = self._part(job, "forecasts", "document")
         return Forecast.model_validate_json(stored) if stored else None
 
     def save_forecast(self, job: int, forecast: Forecast) -> None:
-        document = forecast.model_dump_json()
-        self._database.execute("UPDATE jobs SET forecast = ? WHERE id = ?", (document, job))
+        outlook = forecast.after and forecast.after.model_dump_json()
+        with self.transaction():
+            statement = "REPLACE INTO forecasts VALUES (?, ?)"
+            self._database.execute(statement, (job, forecast.model_dump_json()))
+            self._database.execute("UPDATE jobs SET outlook = ? WHERE id = ?", (outlook, job))
 
     def progress(self, job: int) -> Progress | None:
-        packed = self._field(job, "progress")
+        packed = self._part(job, "progress", "packed")
         return Progress.unpack(packed) if packed else None
 
     def save_progress(self, job: int, progress: Progress) -> None:
-        self._database.execute("UPDATE jobs SET progress = ? WHERE id = ?", (progress.pack(), job))
+        self._database.execute("REPLACE INTO progress VALUES (?, ?)", (job, progress.pack()))
 
     def add_model(self, job: int, round: int, model: Model) -> None:
-        self._database.insert(
-            "INSERT INTO models (job, round, document) VALUES (?, ?, ?)",
-            *(job, round, model.model_dump_json()),
-        )
+        """It takes the place of the job's last one, under a new version."""
+        with self.transaction():
+            # The model that an evaluation leaves is the last one rescaled, which is no learning.
+            if self.rounds.stage(round) == "training" and (before := self._newest_model(job)):
+                self.curves.extend(job, before, model)
+            self._database.insert(
+                "REPLACE INTO models (job, round, document) VALUES (?, ?, ?)",
+                *(job, round, model.model_dump_json()),
+            )
 
     def model(self, job: int) -> Model:
         """The job's newest model."""
-        report = self.report(job)
-        if report.model_version is None:
-            raise UserError(f"job {job} has no model: it is {report.state}. See `fedmq status`.")
-        return Model.model_validate_json(
-            self._database.value(
-                "SELECT document FROM models WHERE version = ?", report.model_version
-            )
-        )
+        if not (model := self._newest_model(job)):
+            state = self.report(job).state
+            raise UserError(f"job {job} has no model: it is {state}. See `fedmq status`.")
+        return model
 
     def reports(self, newest: int = -1) -> list[JobReport]:
         """All, or only so many of the `newest`; the oldest of them first."""
-        query = "SELECT id FROM jobs WHERE NOT dry_run ORDER BY id DESC LIMIT ?"
-        return [
-            self.report(job)
-            for (job,) in reversed(self._database.execute(query, (newest,)).fetchall())
-        ]
+        return [self.report(job) for job in sorted(self._newest(newest))]
+
+    def current_reports(self) -> list[JobReport]:
+        """The newest, and any older ones that have yet to end."""
+        unended = (job for job in self._unended() if not self.is_dry_run(job))
+        return [self.report(job) for job in sorted({*self._newest(LISTED_JOBS), *unended})]
 
     def report(self, job: int) -> JobReport:
         row = self._database.execute(
             """
-            SELECT state, note, task, promotion, due_at,
-                (SELECT count(*) FROM rounds WHERE job = id) AS rounds,
-                (SELECT count(*) FROM rounds
-                    WHERE job = id AND stage = 'training' AND outcome = 'counted') AS trained,
-                (SELECT max(version) FROM models WHERE job = id) AS model_version
-            FROM jobs WHERE id = ?
+            SELECT state, note, task, promotion, due_at, coalesce(rounds, 0) AS rounds,
+                coalesce(trained, 0) AS trained,
+                (SELECT version FROM models WHERE models.job = id) AS model_version
+            FROM jobs LEFT JOIN job_totals ON job = id WHERE id = ?
             """,
             (job,),
         ).fetchone()
@@ -170,12 +183,43 @@ class JobStore:
 
     def _series_of(self, task: Task) -> int | None:
         """The job that will repeat `task`, if any."""
-        unended = self._database.execute(f"SELECT id FROM jobs WHERE state NOT IN {ENDED}")
-        tasks = {job: self.task(job) for (job,) in unended.fetchall()}
+        tasks = {job: self.task(job) for job in self._unended()}
         repeating = (
             job for job, each in tasks.items() if each.schedule and each.title == task.title
         )
         return next(repeating, None)
+
+    def _archive_old_jobs(self, besides: int) -> None:
+        """They keep their report, their model, their learning curve and their last rounds."""
+        query = f"""
+            SELECT id FROM jobs INDEXED BY jobs_not_archived
+            WHERE NOT is_archived AND state IN {ENDED} AND id != ?
+            ORDER BY id DESC LIMIT -1 OFFSET ?
+        """
+        for (job,) in self._database.execute(query, (besides, RECENT_JOBS)).fetchall():
+            self.rounds.keep_newest(job, ARCHIVED_ROUNDS)
+            for statement in (
+                "DELETE FROM progress WHERE job = ?",
+                "DELETE FROM forecasts WHERE job = ?",
+                "DELETE FROM jobs WHERE id = ? AND dry_run",
+                "UPDATE jobs SET is_archived = TRUE, start = NULL WHERE id = ?",
+            ):
+                self._database.execute(statement, (job,))
+
+    def _newest(self, count: int) -> list[int]:
+        query = "SELECT id FROM jobs WHERE NOT dry_run ORDER BY id DESC LIMIT ?"
+        return [job for (job,) in self._database.execute(query, (count,))]
+
+    def _unended(self) -> list[int]:
+        query = f"SELECT id FROM jobs WHERE state IN {UNENDED} ORDER BY id"
+        return [job for (job,) in self._database.execute(query)]
+
+    def _newest_model(self, job: int) -> Model | None:
+        stored = self._part(job, "models", "document")
+        return Model.model_validate_json(stored) if stored else None
+
+    def _part(self, job: int, table: str, column: str) -> Any:
+        return self._database.value(f"SELECT (SELECT {column} FROM {table} WHERE job = ?)", job)
 
     def _field(self, job: int, column: str) -> Any:
         return self._database.value(f"SELECT {column} FROM jobs WHERE id = ?", job)

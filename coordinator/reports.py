@@ -1,7 +1,7 @@
 """What is told of jobs and rounds."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from fedmq_core.privacy.accounting import Protection
 
@@ -11,6 +11,7 @@ State = Literal[
 Outcome = Literal["open", "counted", "below_quorum", "spoiled", "interrupted"]
 
 ENDED: tuple[State, ...] = ("done", "failed", "cancelled", "checked")
+UNENDED = tuple(state for state in get_args(State) if state not in ENDED)
 
 
 class JobReport(Protection):

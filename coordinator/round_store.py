@@ -1,9 +1,22 @@
-"""Rounds and what they spent, as stored."""
+"""Rounds and what they spent, as stored: a job's newest rounds, and totals of them all."""
 
-from coordinator.reports import RoundReport
+from collections import Counter
+from typing import NamedTuple
+
+from coordinator.reports import Outcome, RoundReport
 from coordinator.strategies.purse import Spent
 from fedmq_core.database import Database
 from fedmq_core.privacy.accounting import Guarantee, Protection
+
+KEPT_ROUNDS = 1000  # of one job
+
+
+class Tally(NamedTuple):
+    """Of all the rounds that the fleet has closed."""
+
+    by_outcome: Counter[str]
+    timed: int
+    seconds: float
 
 
 class RoundStore:
@@ -12,16 +25,12 @@ class RoundStore:
 
     def spent(self, job: int) -> Spent:
         """Every round that sent its query counts: some device may have answered it."""
-        query = """
-            SELECT total(spend) FILTER (WHERE stage != 'evaluation'),
-                total(spend) FILTER (WHERE stage = 'evaluation')
-            FROM rounds WHERE job = ?
-        """
-        return Spent(*self._database.execute(query, (job,)).fetchone())
+        query = "SELECT spent, spent_held_out FROM job_totals WHERE job = ?"
+        return Spent(*self._database.execute(query, (job,)).fetchone() or ())
 
     def protection(self, job: int, guarantee: Guarantee | None) -> Protection:
         spent = self.spent(job)
-        shared = self._database.value("SELECT max(shared_noise) FROM rounds WHERE job = ?", job)
+        shared = self._database.value("SELECT max(shared_noise) FROM job_totals WHERE job = ?", job)
         apart = guarantee and guarantee.spends_apart(held_out=True)
         return Protection.of(
             guarantee, max(spent) if apart else sum(spent), "shared" if shared else "local"
@@ -32,29 +41,65 @@ class RoundStore:
         return max(int(self._database.value(query)), above) + 1
 
     def open(self, job: int, number: int, stage: str, cohort: int) -> None:
-        self._database.execute(
-            "INSERT INTO rounds (number, job, stage, cohort) VALUES (?, ?, ?, ?)",
-            (number, job, stage, cohort),
-        )
+        with self._database.transaction():
+            self._database.execute(
+                "INSERT INTO rounds (number, job, stage, cohort) VALUES (?, ?, ?, ?)",
+                (number, job, stage, cohort),
+            )
+            self._database.execute(
+                """
+                INSERT INTO job_totals (job) VALUES (?)
+                ON CONFLICT (job) DO UPDATE SET rounds = rounds + 1
+                """,
+                (job,),
+            )
+            self.keep_newest(job, KEPT_ROUNDS)
 
     def charge(self, number: int, spend: float, shared_noise: bool) -> None:
-        self._database.execute(
-            "UPDATE rounds SET spend = ?, shared_noise = ? WHERE number = ?",
-            (spend, shared_noise, number),
-        )
+        """A round is charged once, however often its query is sent."""
+        statement = """
+            UPDATE rounds SET spend = ?, shared_noise = ? WHERE number = ? AND spend IS NULL
+            RETURNING job, stage
+        """
+        with self._database.transaction():
+            charged = self._database.execute(statement, (spend, shared_noise, number))
+            for job, stage in charged.fetchall():
+                account = "spent_held_out" if stage == "evaluation" else "spent"
+                self._database.execute(
+                    f"""
+                    UPDATE job_totals SET {account} = {account} + ?,
+                        shared_noise = shared_noise OR ?
+                    WHERE job = ?
+                    """,
+                    (spend, shared_noise, job),
+                )
 
     def close(self, report: RoundReport) -> None:
-        self._database.execute(
-            "UPDATE rounds SET outcome = ?, answers = ?, seconds = ? WHERE number = ?",
-            (report.outcome, report.answers, report.seconds, report.number),
-        )
+        self._close(report.number, report.outcome, report.answers, report.seconds)
 
     def interrupt_open(self) -> None:
+        self._close(self._database.value("SELECT max(number) FROM rounds"), "interrupted")
+
+    def keep_newest(self, job: int, count: int) -> None:
+        """At least one, as the next round's number follows from the newest."""
         self._database.execute(
             """
-            UPDATE rounds SET outcome = 'interrupted'
-            WHERE number = (SELECT max(number) FROM rounds) AND outcome = 'open'
-            """
+            DELETE FROM rounds WHERE job = ?1 AND number < (
+                SELECT number FROM rounds WHERE job = ?1 ORDER BY number DESC LIMIT 1 OFFSET ?2 - 1
+            )
+            """,
+            (job, count),
+        )
+
+    def stage(self, number: int) -> str:
+        return str(self._database.value("SELECT stage FROM rounds WHERE number = ?", number))
+
+    def tally(self) -> Tally:
+        rows = self._database.execute("SELECT * FROM outcome_totals").fetchall()
+        return Tally(
+            by_outcome=Counter({row["outcome"]: row["rounds"] for row in rows}),
+            timed=sum(row["timed"] for row in rows),
+            seconds=sum(row["seconds"] for row in rows),
         )
 
     def closed(self, job: int, after: int = 0) -> list[RoundReport]:
@@ -66,3 +111,29 @@ class RoundStore:
             (job, after),
         )
         return [RoundReport(*row) for row in rows]
+
+    def _close(
+        self,
+        number: int | None,
+        outcome: Outcome,
+        answers: int | None = None,
+        seconds: float | None = None,
+    ) -> None:
+        statement = """
+            UPDATE rounds SET outcome = ?, answers = ?, seconds = ?
+            WHERE number = ? AND outcome = 'open' RETURNING job, stage
+        """
+        with self._database.transaction():
+            closed = self._database.execute(statement, (outcome, answers, seconds, number))
+            for job, stage in closed.fetchall():
+                self._database.execute(
+                    """
+                    INSERT INTO outcome_totals VALUES (?1, 1, ?2, ?3) ON CONFLICT (outcome)
+                    DO UPDATE SET rounds = rounds + 1, timed = timed + ?2, seconds = seconds + ?3
+                    """,
+                    (outcome, seconds is not None, seconds or 0),
+                )
+                if (stage, outcome) == ("training", "counted"):
+                    self._database.execute(
+                        "UPDATE job_totals SET trained = trained + 1 WHERE job = ?", (job,)
+                    )

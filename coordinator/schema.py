@@ -22,6 +22,7 @@ MIGRATIONS = [
         used_by BLOB
     );
     CREATE INDEX invitations_by_device ON invitations (device);
+    CREATE INDEX invitations_by_expiry ON invitations (expires_at);
 
     CREATE TABLE devices (
         name TEXT PRIMARY KEY,
@@ -51,13 +52,18 @@ MIGRATIONS = [
         dry_run INTEGER NOT NULL,
         start TEXT,
         due_at REAL,
-        forecast TEXT,
+        outlook TEXT,
         promotion TEXT,
         note TEXT,
-        progress BLOB,
+        is_archived INTEGER NOT NULL DEFAULT FALSE,
         created_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
     );
     CREATE INDEX jobs_by_state ON jobs (state);
+    CREATE INDEX jobs_not_archived ON jobs (id) WHERE NOT is_archived;
+
+    -- These are large, and so apart from their job's row. They go when it is archived.
+    CREATE TABLE forecasts (job INTEGER PRIMARY KEY REFERENCES jobs, document TEXT NOT NULL);
+    CREATE TABLE progress (job INTEGER PRIMARY KEY REFERENCES jobs, packed BLOB NOT NULL);
 
     CREATE TABLE rounds (
         number INTEGER PRIMARY KEY,
@@ -73,13 +79,35 @@ MIGRATIONS = [
     );
     CREATE INDEX rounds_by_job ON rounds (job);
 
+    -- Old rounds are dropped, and live on in these two.
+    CREATE TABLE job_totals (
+        job INTEGER PRIMARY KEY REFERENCES jobs,
+        rounds INTEGER NOT NULL DEFAULT 1,
+        trained INTEGER NOT NULL DEFAULT 0,
+        spent REAL NOT NULL DEFAULT 0,
+        spent_held_out REAL NOT NULL DEFAULT 0,
+        shared_noise INTEGER NOT NULL DEFAULT FALSE
+    );
+    CREATE TABLE outcome_totals (
+        outcome TEXT PRIMARY KEY,
+        rounds INTEGER NOT NULL,
+        timed INTEGER NOT NULL,
+        seconds REAL NOT NULL
+    ) WITHOUT ROWID;
+
+    -- Only each job's newest. AUTOINCREMENT never gives the number of a dropped one out again.
     CREATE TABLE models (
         version INTEGER PRIMARY KEY AUTOINCREMENT,
-        job INTEGER NOT NULL REFERENCES jobs,
-        round INTEGER NOT NULL REFERENCES rounds,
+        job INTEGER NOT NULL UNIQUE REFERENCES jobs,
+        round INTEGER NOT NULL,
         document TEXT NOT NULL
     );
-    CREATE INDEX models_by_job ON models (job);
+    CREATE TABLE curves (
+        job INTEGER NOT NULL REFERENCES jobs,
+        round INTEGER NOT NULL,  -- counts the job's training rounds
+        change REAL NOT NULL,
+        PRIMARY KEY (job, round)
+    ) WITHOUT ROWID;
 
     CREATE TABLE promotions (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -87,6 +115,7 @@ MIGRATIONS = [
         job INTEGER NOT NULL REFERENCES jobs,
         promoted_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
     );
+    CREATE INDEX promotions_by_task ON promotions (task);
     CREATE TABLE holds (task TEXT PRIMARY KEY)
     """
 ]

@@ -29,8 +29,10 @@ def follow(fleet: Fleet, job: int) -> None:
             report = fleet.jobs.report(job)
             rounds = fleet.jobs.rounds.closed(job, after=last_round)
             told_leavings = told_leavings or _tell_leavings(fleet.jobs, job)
-            for round in rounds:
-                trained += (round.stage, round.outcome) == ("training", "counted")
+            trains = [(each.stage, each.outcome) == ("training", "counted") for each in rounds]
+            trained = max(trained, report.round - sum(trains))  # the oldest may have been dropped
+            for round, has_trained in zip(rounds, trains, strict=True):
+                trained += has_trained
                 log.info("%s %s", _progress(trained, report.planned_rounds), round)
                 last_round = round.number
             if report.state in ENDED:

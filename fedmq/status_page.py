@@ -24,7 +24,7 @@ def print_status(fleet: Fleet) -> None:
     _print_coordinator(fleet, report["coordinator"])
     print_devices(report["devices"])
     print()
-    _print_jobs(fleet.jobs.reports())
+    _print_jobs(fleet.jobs.current_reports())
 
 
 def watch_status(fleet: Fleet) -> NoReturn:

@@ -11,9 +11,9 @@ import pytest
 from playwright.sync_api import expect
 from prometheus_client.parser import text_string_to_metric_families
 
+from coordinator import curve_store
 from coordinator.device_store import DeviceStore, Sighting
-from coordinator.monitoring import learning, recent, rounds
-from fedmq_core.learning.model import Model
+from coordinator.monitoring import recent, rounds
 from fedmq_core.protocol.status import EXPLANATIONS
 from tests.support.browser import chromium
 from tests.support.dashboards import Client, add_devices, copy_job, dashboard_of, stored_fleet
@@ -105,26 +105,28 @@ def test_a_job_is_shown_as_it_is_stored(stored, client):
     assert [each["id"] for each in job["history"]] == [FIRST, SECOND]
 
 
-def test_the_learning_curve_is_the_step_between_training_models(stored, client):
-    query = "SELECT document FROM models WHERE job = ? ORDER BY version"
-    *trained, _evaluated = (
-        np.array(Model.model_validate_json(document).weights)
-        for (document,) in stored.database.execute(query, (FIRST,))
-    )
+@pytest.mark.parametrize(("most", "kept"), [(64, range(2, 12)), (4, [2, 4, 8, 11])])
+def test_the_learning_curve_is_the_step_between_training_models(memory, monkeypatch, most, kept):
+    monkeypatch.setattr(curve_store, "MAX_POINTS", most)
+    memory.add_several(3)
+    job, trained = memory.jobs.submit(task(rounds=11)), []
+    while len(trained) < 11:
+        memory.run_until(lambda: memory.jobs.report(job).round > len(trained))
+        trained.append(np.array(memory.jobs.model(job).weights))
+    memory.finish(job)
     norm = np.linalg.norm
     steps = [norm(b - a) / max(norm(a), norm(b)) for a, b in itertools.pairwise(trained)]
-    curve = client.json(f"/api/jobs/{FIRST}")["movement"]
-    assert [point["round"] for point in curve] == list(range(2, 9))
-    assert [point["change"] for point in curve] == pytest.approx(steps, rel=1e-3)
+    with dashboard_of(stored_fleet(memory.folder / "fleet", memory)) as client:
+        curve = client.json(f"/api/jobs/{job}")["movement"]
+    assert {point["round"]: point["change"] for point in curve} == pytest.approx(
+        {round: steps[round - 2] for round in kept}, rel=1e-3
+    )
 
 
-def test_a_long_job_is_sampled_and_keeps_its_newest_round(client, monkeypatch):
+def test_a_long_job_shows_its_newest_rounds(client, monkeypatch):
     whole = client.json(f"/api/jobs/{FIRST}")
-    monkeypatch.setattr(learning, "MAX_BYTES", 1)
     monkeypatch.setattr(rounds, "MAX_ROUNDS", 3)
-    sampled = client.json(f"/api/jobs/{FIRST}")
-    assert sampled["movement"] == whole["movement"][::2]
-    assert sampled["timeline"] == whole["timeline"][-3:]
+    assert client.json(f"/api/jobs/{FIRST}")["timeline"] == whole["timeline"][-3:]
 
 
 def test_a_rollback_shows_which_model_is_live(stored, client):

@@ -46,15 +46,13 @@ class Jobs:
         }
 
     def outlook(self, job: int) -> Document | None:
-        """Only this part of the forecast is taken out: the rest names every device."""
-        query = "SELECT json_extract(forecast, '$.after') FROM jobs WHERE id = ?"
-        after = self._database.value(query, job)
+        after = self._database.value("SELECT outlook FROM jobs WHERE id = ?", job)
         return {"job": job, **json.loads(after)} if after else None
 
     def newest_outlook(self) -> Document | None:
         query = """
             SELECT id FROM (SELECT id FROM jobs ORDER BY id DESC LIMIT ?) JOIN jobs USING (id)
-            WHERE NOT dry_run AND forecast IS NOT NULL ORDER BY id DESC
+            WHERE NOT dry_run AND outlook IS NOT NULL ORDER BY id DESC
         """
-        jobs = self._database.execute(query, (OUTLOOK_REACH,)).fetchall()
-        return next(filter(None, (self.outlook(job) for (job,) in jobs)), None)
+        row = self._database.execute(query, (OUTLOOK_REACH,)).fetchone()
+        return self.outlook(row["id"]) if row else None

@@ -17,9 +17,9 @@ from prometheus_client.registry import Collector
 
 from coordinator.monitoring.exchange import Document, Response
 from coordinator.monitoring.health import Health
-from coordinator.monitoring.rounds import RoundTally
 from coordinator.monitoring.views import Views
 from coordinator.reports import Outcome, State
+from coordinator.round_store import Tally
 from fedmq_core.errors import DropReason
 from fedmq_core.protocol.status import Reason
 
@@ -46,7 +46,7 @@ def exposition(views: Views, health: Health) -> Response:
 @dataclass(frozen=True)
 class _Scrape(Collector):
     summary: Document
-    tally: RoundTally
+    tally: Tally
     health: Health
 
     def collect(self) -> Iterator[Metric]:

@@ -48,7 +48,9 @@ class Reader:
         usual = sys.getswitchinterval()
         sys.setswitchinterval(TURN_SECONDS)
         try:
-            return question(self._opened())
+            views = self._opened()
+            with views.one_moment():
+                return question(views)
         finally:
             sys.setswitchinterval(usual)
 

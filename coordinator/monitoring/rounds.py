@@ -1,6 +1,4 @@
-"""A job's newest rounds, and running totals of all rounds."""
-
-from collections import Counter
+"""A job's newest rounds."""
 
 from coordinator.monitoring.exchange import Document
 from fedmq_core.database import Database
@@ -14,24 +12,3 @@ def newest_rounds(database: Database, job: int) -> list[Document]:
         FROM rounds WHERE job = ? ORDER BY number DESC LIMIT ?
     """
     return [dict(row) for row in database.execute(query, (job, MAX_ROUNDS))][::-1]
-
-
-class RoundTally:
-    """A closed round never changes, so each is read only once."""
-
-    def __init__(self) -> None:
-        self.by_outcome: Counter[str] = Counter()
-        self.timed = 0
-        self.seconds = 0.0
-        self._newest = -1
-
-    def catch_up(self, database: Database) -> None:
-        query = """
-            SELECT outcome, count(*), count(seconds), total(seconds), max(number) FROM rounds
-            WHERE number > ? AND outcome != 'open' GROUP BY outcome
-        """
-        for outcome, rounds, timed, seconds, newest in database.execute(query, (self._newest,)):
-            self.by_outcome[outcome] += rounds
-            self.timed += timed
-            self.seconds += seconds
-            self._newest = max(self._newest, newest)

@@ -1,15 +1,17 @@
 """All that is shown of a fleet, from a connection that cannot write."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from coordinator.fleet import Fleet
 from coordinator.monitoring.devices import Devices
 from coordinator.monitoring.exchange import Document
 from coordinator.monitoring.jobs import Jobs
-from coordinator.monitoring.learning import Movement
 from coordinator.monitoring.models import Models
 from coordinator.monitoring.recent import Recent
-from coordinator.monitoring.rounds import RoundTally, newest_rounds
+from coordinator.monitoring.rounds import newest_rounds
+from coordinator.round_store import Tally
 from fedmq_core import __version__
 
 
@@ -20,8 +22,13 @@ class Views:
         self._recent = Recent()
         self._jobs = Jobs(fleet)
         self._models = Models(fleet)
-        self._movement = Movement(fleet.database)
-        self._tally = RoundTally()
+
+    @contextmanager
+    def one_moment(self) -> Iterator[None]:
+        """Keeps a round from replacing the model that an answer is still reading."""
+        with self._fleet.database as database:
+            database.execute("BEGIN")
+            yield
 
     def close(self) -> None:
         self._fleet.database.close()
@@ -46,9 +53,8 @@ class Views:
     def job(self, job: int) -> Document | None:
         return self._recent.get(("job", job), lambda: self._detail(job))
 
-    def round_tally(self) -> RoundTally:
-        self._tally.catch_up(self._fleet.database)
-        return self._tally
+    def round_tally(self) -> Tally:
+        return self._fleet.jobs.rounds.tally()
 
     def _work(self) -> Document:
         current = self._jobs.current()
@@ -70,11 +76,11 @@ class Views:
     def _detail(self, job: int) -> Document | None:
         if not self._jobs.exists(job):
             return None
-        entry = self._entry(job)
+        entry, curve = self._entry(job), self._fleet.jobs.curves.points(job)
         return entry | {
             "outlook": self._jobs.outlook(job),
             "timeline": newest_rounds(self._fleet.database, job),
-            "movement": self._movement.curve(job),
+            "movement": [{"round": round, "change": change} for round, change in curve.items()],
             "history": self._models.history(job, entry["task"]),
             "model": entry["model_version"] and self._models.detail(entry["model_version"]),
         }

@@ -10,6 +10,8 @@ from fedmq_core.database import Database
 from fedmq_core.privacy.accounting import Charge, Cost, Guarantee, Noise, Protection
 from fedmq_core.records import Record
 
+KEPT_JOBS = 200
+
 
 class JobAccount(Record):
     fleet: str
@@ -21,7 +23,6 @@ class JobAccount(Record):
     noise: Noise = "local"
     spent: float = 0.0
     spent_apart: float = 0.0  # on held-out rows, which training has not touched
-    device: Cost = Field(default_factory=Cost)
     rows_digest: bytes  # empty once the rows have changed, which may have moved the held-out ones
     credit: Cost = Field(default_factory=Cost)
 
@@ -50,7 +51,6 @@ class JobAccount(Record):
         counted = self.replace(
             rounds=self.rounds + 1,
             noise="shared" if noise == "shared" else self.noise,
-            device=self.device + charge.device,
         )
         if self.rows_digest and self.guarantee and self.guarantee.spends_apart(held_out):
             apart, credit = self.spent_apart + spend, self.credit - charge.rows
@@ -61,6 +61,8 @@ class JobAccount(Record):
 
 
 class JobAccounts:
+    """Of the newest jobs. An older one leaves only its digest, and can spend no more."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -68,6 +70,10 @@ class JobAccounts:
         query = "SELECT account FROM jobs WHERE digest = ?"
         row = self._database.execute(query, (job_digest,)).fetchone()
         return JobAccount.unpack(row["account"]) if row else None
+
+    def is_closed(self, job_digest: bytes) -> bool:
+        query = "SELECT count(*) FROM closed_jobs WHERE digest = ?"
+        return bool(self._database.value(query, job_digest))
 
     def set(self, job_digest: bytes, account: JobAccount) -> None:
         self._database.execute(
@@ -77,12 +83,20 @@ class JobAccounts:
             """,
             (job_digest, account.pack()),
         )
+        old = f"FROM jobs WHERE rowid <= (SELECT max(rowid) FROM jobs) - {KEPT_JOBS}"
+        self._database.execute(f"INSERT OR IGNORE INTO closed_jobs SELECT digest {old}")
+        self._database.execute(f"DELETE {old}")
 
     def __iter__(self) -> Iterator[tuple[str, JobAccount]]:
         """Each with the time at which it was opened."""
         rows = self._database.execute("SELECT started_at, account FROM jobs ORDER BY rowid")
         return ((started_at, JobAccount.unpack(packed)) for started_at, packed in rows)
 
+    def charge_device(self, cost: Cost) -> None:
+        statement = "UPDATE device_spending SET rho = rho + ?, pure = pure + ?"
+        self._database.execute(statement, (cost.rho, cost.pure))
+
     def device_spent(self) -> Cost:
-        rho = self._database.value("SELECT total(device_rho) FROM write_offs")
-        return sum((account.device for _, account in self), Cost(rho=rho, pure=rho and math.inf))
+        rho, pure = self._database.execute("SELECT rho, pure FROM device_spending").fetchone()
+        lost = self._database.value("SELECT total(device_rho) FROM write_offs")
+        return Cost(rho=rho, pure=pure) + Cost(rho=lost, pure=lost and math.inf)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from edge_agent.budget.job_accounts import JobAccount, JobAccounts
 from edge_agent.budget.row_accounts import History, RowAccounts
-from edge_agent.budget.spans import Span, within
+from edge_agent.budget.spans import Span, coarsened, within
 from edge_agent.readings.stream import ALL, DAY, Stream
 from edge_agent.rows.feeds import Feed
 from edge_agent.rows.maker import RowMaker
@@ -51,6 +51,8 @@ class Ledger:
         if job.guarantee is None:
             choice = choose(makers, extents, most_rows, thin=job.whole_history)
             return Allotment(job, job_digest, choice, charged={})
+        if self.jobs.is_closed(job_digest):
+            raise Overdrawn
         account = self.jobs.get(job_digest)
         to_come = 1 - (account.spent if account else 0) / job.guarantee.budget
         outlooks = []
@@ -61,13 +63,21 @@ class Ledger:
             outlooks.append(self.device_lifetime.outlook(total, job.reserve.device))
 
         histories = self.rows.histories({feed for maker in makers for feed in maker.scene.feeds})
+        calendar = self.rows.calendar(histories)
+        if account is None:  # a job that is under way must find its spans as it left them
+            cap = self.row_lifetime.whole
+            calendar = coarsened(calendar, cap)
+            histories = {
+                stream: history._replace(spans=coarsened(history.spans, cap))
+                for stream, history in histories.items()
+            }
         spent = {account_of(stream): history.spans for stream, history in histories.items()}
-        spent[CALENDAR] = self.rows.calendar(histories)
+        spent[CALENDAR] = calendar
         reserve = job.reserve.rows * to_come
         try:
             choice = self._affordable(job, makers, extents, spent, reserve, most_rows)
         except Overdrawn:
-            self._open(histories, spent[CALENDAR], {})  # so that only later readings count as new
+            self._open(histories, calendar, {})  # so that only later readings count as new
             raise
         totals = {
             (total := span.spent + reserve).pack(): total
@@ -81,7 +91,7 @@ class Ledger:
             job,
             job_digest,
             choice,
-            charged=self._open(histories, spent[CALENDAR], choice.spans),
+            charged=self._open(histories, calendar, choice.spans),
             rows_digest=digest(prints + repr(choice).encode()),
             rows_per_reading=job.columns.rows_per_reading * _most_rooms_served(makers),
             outlook=Outlook.tightest(outlooks),
@@ -99,8 +109,10 @@ class Ledger:
         row_totals = [total for each in charged for total in self.rows.charge(*each, due)]
         if account.total > guarantee.budget or not all(map(self.row_lifetime.allows, row_totals)):
             raise Overdrawn
-        if guarantee.unit == "device" and not self.device_lifetime.allows(self.jobs.device_spent()):
-            raise Overdrawn
+        if guarantee.unit == "device":
+            self.jobs.charge_device(charge.device)
+            if not self.device_lifetime.allows(self.jobs.device_spent()):
+                raise Overdrawn
 
     def write_off(self, until: float) -> None:
         """The device that this one replaces is gone with its ledger, so it counts as all spent."""

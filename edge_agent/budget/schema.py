@@ -7,6 +7,11 @@ MIGRATIONS = [
         account BLOB NOT NULL,
         started_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
     );
+    CREATE TABLE closed_jobs (digest BLOB PRIMARY KEY) WITHOUT ROWID;
+
+    -- What all jobs, the closed ones too, have spent of the device's own budget.
+    CREATE TABLE device_spending (rho REAL NOT NULL, pure REAL NOT NULL);
+    INSERT INTO device_spending VALUES (0, 0);
 
     CREATE TABLE files (
         id INTEGER PRIMARY KEY AUTOINCREMENT,

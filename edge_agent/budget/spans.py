@@ -8,6 +8,8 @@ import numpy as np
 
 from fedmq_core.privacy.accounting import Cost
 
+FEW_SPANS = 64
+
 
 class Span(NamedTuple):
     start: int
@@ -41,6 +43,28 @@ def overlay(whole: range, spans: Sequence[Span], cuts: Iterable[range] = ()) -> 
             start = merged.pop().start
         merged.append(Span(start, stop, spent))
     return merged
+
+
+def coarsened(spans: list[Span], cap: Cost) -> list[Span]:
+    """Keeps an account short, though each job on a growing log ends at a new place.
+
+    Where there are many, neighbours that have spent nearly the same share of `cap` join, and count
+    as the most spent of them. What has spent nothing stays so.
+    """
+    if len(spans) <= FEW_SPANS:
+        return spans
+    joined: list[Span] = []
+    least = most = 0.0
+    for span in spans:
+        least, most = min(least, span.spent.rho), max(most, span.spent.rho)
+        if least and most - least < cap.rho / FEW_SPANS:
+            last = joined.pop()
+            spent = Cost(rho=most, pure=max(last.spent.pure, span.spent.pure))
+            joined.append(Span(last.start, span.stop, spent))
+        else:
+            least = most = span.spent.rho
+            joined.append(span)
+    return joined
 
 
 def within(spans: Sequence[Span], ranges: Sequence[range]) -> list[Span]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from edge_agent.budget.job_accounts import JobAccount
+from edge_agent.budget.job_accounts import KEPT_JOBS, JobAccount
 from edge_agent.budget.ledger import Ledger
 from edge_agent.budget.spans import within
 from edge_agent.formats.dates import shown
@@ -81,7 +81,8 @@ def print_statement(report: dict[str, Any]) -> None:
         cap = report["lifetime_device_epsilon"]
         print(f"\nJobs that protect the whole device have spent epsilon {spent:.3g} of {cap:g}.")
     jobs = report["jobs"]
-    print(f"\n{len(jobs)} job{'s' * (len(jobs) != 1)} answered")
+    newest = "The newest " * (len(jobs) == KEPT_JOBS)
+    print(f"\n{newest}{len(jobs)} job{'s' * (len(jobs) != 1)} answered")
     print_table(
         [
             "FLEET",

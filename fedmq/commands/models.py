@@ -66,8 +66,11 @@ def _entry(fleet: Fleet, job: int, model: Model) -> dict[str, Any]:
 
 def _list(fleet: Fleet, task: str | None, as_json: bool) -> None:
     done = [job for job in fleet.jobs.reports() if job.state == "done" and task in (None, job.task)]
-    found = {job.id: fleet.jobs.model(job.id) for job in done}
-    entries = [_entry(fleet, job, model) for job, model in found.items()]
+    entries, headlines = [], []
+    for job in done:  # one at a time, as all their weights may not fit in memory
+        model = fleet.jobs.model(job.id)
+        entries.append(_entry(fleet, job.id, model))
+        headlines.append(_headline(model))
     if as_json:
         print_json({"models": entries})
         return
@@ -79,11 +82,11 @@ def _list(fleet: Fleet, task: str | None, as_json: bool) -> None:
                 entry["id"],
                 entry["task"],
                 "held" if entry["held"] else "yes" if entry["live"] else None,
-                "off" if model.epsilon is None else f"{model.epsilon:.3g}",
-                _headline(model),
+                "off" if entry["epsilon"] is None else f"{entry['epsilon']:.3g}",
+                headline,
                 entry["promotion"],
             ]
-            for entry, model in zip(entries, found.values(), strict=True)
+            for entry, headline in zip(entries, headlines, strict=True)
         ],
     )
 

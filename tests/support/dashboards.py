@@ -44,8 +44,8 @@ def copy_job(fleet, job, numbers):
     last_round = fleet.database.value("SELECT max(number) FROM rounds")
     statements = (
         """
-        INSERT INTO jobs (id, task, state, dry_run, forecast)
-        SELECT :id, task, state, dry_run, forecast FROM jobs WHERE id = :job
+        INSERT INTO jobs (id, task, state, dry_run, outlook)
+        SELECT :id, task, state, dry_run, outlook FROM jobs WHERE id = :job
         """,
         """
         INSERT INTO rounds (number, job, stage, spend, cohort, answers, outcome, seconds)
