@@ -28,8 +28,8 @@ def main() -> None:
         "--timeout",
         metavar="SECONDS",
         type=positive,
-        default=20,
-        help="how long to wait for the coordinator (default: 20)",
+        default=60,
+        help="how long to wait for the coordinator (default: 60)",
     )
     add_broker_options(join, "reach the broker here, not at the token's address")
 

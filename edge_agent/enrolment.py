@@ -4,7 +4,7 @@ import secrets
 import time
 
 from edge_agent.credentials import Credentials
-from fedmq_core.doctor.connection import diagnosis
+from fedmq_core.doctor.connection import why_no_link
 from fedmq_core.errors import Dropped, UserError
 from fedmq_core.link import Change, Link
 from fedmq_core.protocol.frames import Reassembler, frame
@@ -63,8 +63,7 @@ def enrol(credentials: Credentials, timeout: float) -> None:
                     return
         if not link.is_connected:
             raise UserError(
-                f"cannot use the broker at {broker}: {diagnosis(link.failure, broker)} "
-                "Then use the token again."
+                f"cannot use the broker at {broker}: {why_no_link(link)} Then use the token again."
             )
     raise UserError(
         f"the coordinator of fleet {invitation.fleet} did not answer on {broker}. "

@@ -159,7 +159,12 @@ def add_json(command: ArgumentParser) -> None:
 
 def add_broker_options(command: ArgumentParser, url_summary: str) -> None:
     group = command.add_argument_group("broker")
-    group.add_argument("--broker", metavar="URL", help=url_summary)
+    group.add_argument(
+        "--broker",
+        metavar="URL",
+        action="append",
+        help=f"{url_summary}; once for each node of a cluster",
+    )
     group.add_argument("--username", help="a login for this machine alone")
     for flag, summary in [
         ("--password-file", "a file that holds that login's password"),

@@ -6,6 +6,7 @@ import random
 import socket
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from enum import Enum, auto
@@ -16,11 +17,12 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from fedmq_core.broker_access import BrokerAccess
+from fedmq_core.broker_access import Address, BrokerAccess
 from fedmq_core.inbox import Inbox
 from fedmq_core.protocol.frames import MAX_PACKET_BYTES
 from fedmq_core.protocol.logins import Login
 from fedmq_core.protocol.topics import Packet
+from fedmq_core.watchful_client import LOOK_SECONDS, WatchfulClient
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +54,7 @@ def reconnect_pause(failures: int) -> float:
 class Link:
     """Connects, subscribes and reconnects for as long as its `with` block lasts.
 
+    It starts at any one of the broker's addresses, and goes on to the next when that fails.
     What is sent while the link is down is dropped: the protocol retransmits what still matters.
     """
 
@@ -64,9 +67,8 @@ class Link:
         bell: threading.Event | None = None,
         logins: Logins | None = None,
     ) -> None:
-        self.problem: str | None = None
-        self.failure: Exception | None = None  # behind the problem
-        self._access = access
+        self.failures: dict[Address, Exception] = {}  # since it was last connected; newest last
+        self._addresses = deque(random.sample(access.addresses, len(access.addresses)))
         self._logins = logins or partial(list, [access.login()])
         self._tls = access.tls_context()
         # MQTT 3.1.1 obliges a broker to accept only 23 letters and digits.
@@ -75,7 +77,7 @@ class Link:
         self._will = will
         self._bell = bell or threading.Event()
         self.inbox: Inbox[Packet | Change] = Inbox(self._bell)
-        self._client: Client | None = None  # set while connected and subscribed
+        self._client: WatchfulClient | None = None  # set while connected and subscribed
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._stay_connected, name="mqtt", daemon=True)
 
@@ -99,15 +101,29 @@ class Link:
         return self._client is not None
 
     @property
+    def address(self) -> Address:
+        """The one that is in use, or being tried."""
+        return self._addresses[0]
+
+    @property
+    def failure(self) -> Exception | None:
+        return next(reversed(self.failures.values()), None)
+
+    @property
+    def problem(self) -> str | None:
+        return _worded(failure) if (failure := self.failure) else None
+
+    @property
     def condition(self) -> str:
         if self.is_connected:
-            return f"connected to {self._access}"
-        return " ".join(f"no link to {self._access}: {self.problem or 'connecting'}".split())
+            return f"connected to {self.address}"
+        problems = [f"{address}: {_worded(it)}" for address, it in self.failures.items()]
+        return f"no link to {'; '.join(sorted(problems)) or f'{self.address}: connecting'}"
 
     def send(self, packets: Iterable[Packet]) -> None:
         if client := self._client:
             for packet in packets:
-                client.publish(packet.topic, packet.payload, qos=1, retain=packet.retain)
+                client.send(packet)
 
     def receive(self, timeout: float) -> list[Packet | Change]:
         """All that has happened, after waiting up to `timeout` for the bell."""
@@ -116,20 +132,28 @@ class Link:
         return [event for event, _ in self.inbox.take()]
 
     def _stay_connected(self) -> None:
-        failures = 0
+        laps = 0  # of the addresses, since the last connection that lasted
         while not self._closing.is_set():
+            if self._try_each_address() > HANDSHAKE_SECONDS:
+                laps = 0
+            self._closing.wait(reconnect_pause(laps))
+            laps += 1
+
+    def _try_each_address(self) -> float:
+        """Until one has given a connection and that has ended. Returns how long it lasted."""
+        for _ in range(len(self._addresses)):
             started = time.monotonic()
             try:
                 self._try_each_login()
             except Exception as error:  # paho raises many kinds on bytes that are not MQTT
                 self._report(error)
-            if self._client:
-                self._client = None
+            was_connected, self._client = self.is_connected, None
+            self._addresses.rotate()
+            if was_connected:
                 self.inbox.put(Change.DISCONNECTED)
-                if time.monotonic() - started > HANDSHAKE_SECONDS:
-                    failures = 0
-            self._closing.wait(reconnect_pause(failures))
-            failures += 1
+            if was_connected or self._closing.is_set():
+                return time.monotonic() - started
+        return 0
 
     def _try_each_login(self) -> None:
         *first, last = self._logins()
@@ -143,9 +167,10 @@ class Link:
         client = self._new_client()
         client.username_pw_set(*login)
         try:
-            client.connect(self._access.host, self._access.port, KEEPALIVE_SECONDS)
+            client.connect(self.address.host, self.address.port, KEEPALIVE_SECONDS)
             deadline = time.monotonic() + HANDSHAKE_SECONDS
-            while not client.loop(timeout=KEEPALIVE_SECONDS / 10 if self._client else 0.5):
+            while not client.loop(LOOK_SECONDS):
+                client.watch()
                 if not self._client and time.monotonic() > deadline:
                     raise TimeoutError("the broker did not confirm the login and subscriptions")
             raise ConnectionError("the connection was closed")
@@ -153,17 +178,15 @@ class Link:
             if connection := client.socket():
                 connection.close()
 
-    def _new_client(self) -> Client:
-        client = Client(
+    def _new_client(self) -> WatchfulClient:
+        client = WatchfulClient(
             CallbackAPIVersion.VERSION2,
             self._client_id,
-            transport="websockets" if self._access.uses_websockets else "tcp",
+            transport="websockets" if self.address.uses_websockets else "tcp",
             reconnect_on_failure=False,
         )
-        if self._access.uses_websockets:
-            address = self._access.address
-            query = f"?{address.query}" if address.query else ""
-            client.ws_set_options((address.path or "/mqtt") + query)
+        if self.address.uses_websockets:
+            client.ws_set_options(self.address.path)
         if self._tls:
             client.tls_set_context(self._tls)
         if self._will:
@@ -188,16 +211,17 @@ class Link:
             self._on_subscribe(client, None, 0, [], None)
 
     def _on_subscribe(
-        self, client: Client, _: Any, __: int, replies: list[ReasonCode], ___: Any
+        self, client: Any, _: Any, __: int, replies: list[ReasonCode], ___: Any
     ) -> None:
         if any(reply.is_failure for reply in replies):
             raise ConnectionError("the broker refused a subscription")
-        log.info("connected to %s", self._access)
-        self.problem = self.failure = None
+        log.info("connected to %s", self.address)
+        self.failures = {}
         self._client = client
         self.inbox.put(Change.CONNECTED)
 
-    def _on_message(self, _: Client, __: Any, message: MQTTMessage) -> None:
+    def _on_message(self, client: Any, _: Any, message: MQTTMessage) -> None:
+        client.note_message()
         # One byte past the limit is enough for the reader to count it as oversized.
         if not self._closing.is_set():
             payload = bytes(message.payload[: MAX_PACKET_BYTES + 1])
@@ -205,11 +229,17 @@ class Link:
             self.inbox.put(packet, len(packet.topic) + len(payload))
 
     def _report(self, failure: Exception) -> None:
-        problem = str(failure) or type(failure).__name__
-        if problem != self.problem and not self._closing.is_set():
+        others = dict(self.failures)  # other threads read it
+        before = others.pop(self.address, None)
+        is_news = before is None or _worded(before) != _worded(failure)
+        if is_news and not self._closing.is_set():
             level = logging.INFO if self._client else logging.WARNING  # it may be back at once
-            log.log(level, "no link to %s: %s; trying again", self._access, problem)
-        self.problem, self.failure = problem, failure
+            log.log(level, "no link to %s: %s; trying again", self.address, _worded(failure))
+        self.failures = {**others, self.address: failure}
+
+
+def _worded(failure: Exception) -> str:
+    return " ".join(str(failure).split()) or type(failure).__name__
 
 
 def _send_without_delay(_: Client, __: Any, connection: Any) -> None:

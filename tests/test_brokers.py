@@ -2,6 +2,7 @@
 
 import socket
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from broker.embedded import free_port
 from fedmq_core import link
 from fedmq_core.broker_access import BrokerAccess
+from fedmq_core.errors import UserError
 from fedmq_core.learning.predictor import Scaling
 from fedmq_core.learning.questions.training import LocalEpochs
 from fedmq_core.learning.rows import Rows
@@ -132,3 +134,38 @@ def test_reconnecting_backs_off_with_jitter():
     early, late = ([link.reconnect_pause(failures) for _ in range(200)] for failures in (0, 10_000))
     assert max(early) < 1 < min(late) < max(late) <= link.LONGEST_PAUSE_SECONDS
     assert max(late) > 2 * min(late)
+
+
+def test_links_spread_over_the_addresses():
+    access = BrokerAccess(url=[f"mqtt://127.0.0.1:{port}" for port in (1, 2, 3)])
+    assert {Link(access, "test", []).address.port for _ in range(100)} == {1, 2, 3}
+
+
+def test_a_link_goes_past_dead_addresses_without_a_pause(mosquitto, monkeypatch, caplog):
+    monkeypatch.setattr(link, "reconnect_pause", lambda _: 3600)
+    monkeypatch.setattr(link, "random", SimpleNamespace(sample=lambda addresses, _: addresses))
+    mosquitto.require_login({"fleet": "s3cret"})
+    mosquitto.start()
+    dead = [f"mqtt://fleet:s3cret@127.0.0.1:{free_port()}" for _ in range(2)]
+    with Link(BrokerAccess(url=[*dead, mosquitto.url]), "test", []) as connection:
+        assert connection.receive(timeout=30) == [Change.CONNECTED]
+        assert connection.condition == f"connected to {mosquitto.url}"
+    assert caplog.text.count("no link to mqtt://127.0.0.1:") == 2
+    assert "s3cret" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ([], "a list of 1 to 32"),
+        (["mqtt://u:s3cret@a", 5], "a URL in quotes"),
+        (["mqtt://a", "u:s3cret@b"], "should look like"),
+        ("mqtt://u:s3cret@a,mqtt://b", "--broker A --broker B"),
+        (["mqtts://u:s3cret@a", "mqtt://b"], "some addresses use TLS"),
+        (["mqtt://u:s3cret@a", "mqtt://v:other@b"], "different logins"),
+    ],
+)
+def test_addresses_that_cannot_work_together_are_refused(url, cause):
+    with pytest.raises(UserError, match=cause) as refusal:
+        BrokerAccess.check({"url": url}, source="a file")
+    assert "s3cret" not in str(refusal.value)

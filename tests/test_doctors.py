@@ -8,13 +8,14 @@ import pytest
 
 from broker.embedded import free_port
 from edge_agent.sources.viewpoint import Viewpoint
-from fedmq_core.broker_access import BrokerAccess
+from fedmq_core.broker_access import Address, BrokerAccess
 from fedmq_core.doctor import findings
 from fedmq_core.doctor.connection import Examination, diagnosis
 from fedmq_core.link import Link
 from tests.support.certificates import Authority
 from tests.support.data import task
 from tests.support.fleets import run
+from tests.support.mosquitto import Mosquitto
 from tests.support.sources import Following
 from tests.support.waiting import wait_for
 
@@ -63,6 +64,22 @@ def test_faults_of_the_broker_and_the_data(fleet, mosquitto):
         assert "refused the login" in faults(fleet, program)["broker"]
 
 
+def test_each_address_is_tried_and_they_must_be_of_one_cluster(fleet, mosquitto):
+    (fleet.folder / "other").mkdir()
+    apart, dead = Mosquitto(fleet.folder / "other"), f"mqtt://127.0.0.1:{free_port()}"
+    fleet.fedmq("init", *(f"--broker={url}" for url in (mosquitto.url, apart.url, dead)))
+    refusal = fleet.join("a", fleet.fedmq("invite", "a").stdout, "--timeout", 1, fails=True).stderr
+    assert refusal.count("nothing listens at") == 3
+    try:
+        mosquitto.start()
+        apart.start()
+        found = faults(fleet, "fedmq")
+    finally:
+        apart.stop()
+    assert found["broker"].startswith(f"{dead}: nothing listens")
+    assert f"sent to {mosquitto.url} does not reach {apart.url}" in found["cluster"]
+
+
 @pytest.mark.parametrize(
     ("days", "address", "scheme", "cause"),
     [
@@ -87,9 +104,7 @@ def test_faults_of_tls(mosquitto, days, address, scheme, cause):
     "failure", [OSError(101, "Network is unreachable"), TimeoutError("timed out"), None]
 )
 def test_no_route(failure):
-    assert "no route to 127.0.0.1" in diagnosis(
-        failure, BrokerAccess(url=f"mqtt://127.0.0.1:{free_port()}")
-    )
+    assert "no route to 127.0.0.1" in diagnosis(failure, Address.parse("mqtt://127.0.0.1"))
 
 
 def test_a_full_disk_and_a_clock_in_1970(tmp_path, monkeypatch):

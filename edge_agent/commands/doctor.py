@@ -3,10 +3,10 @@
 import json
 import logging
 import os
-import secrets
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from edge_agent.credentials import Credentials
@@ -15,7 +15,13 @@ from edge_agent.inspection.survey import survey
 from edge_agent.line import Line
 from edge_agent.sources.viewpoint import Viewpoint
 from edge_agent.state import StateDirectory
-from fedmq_core.doctor.connection import Examination, dropped_by_an_acl, size_finding
+from fedmq_core.doctor.connection import (
+    Examination,
+    at_each_address,
+    dropped_by_an_acl,
+    examinations,
+    size_finding,
+)
 from fedmq_core.doctor.findings import (
     Finding,
     check_clock,
@@ -26,7 +32,6 @@ from fedmq_core.doctor.findings import (
 )
 from fedmq_core.errors import UserError
 from fedmq_core.files import is_owned
-from fedmq_core.link import Link
 from fedmq_core.protocol.frames import PART_BYTES
 from fedmq_core.protocol.messages import Probe
 from fedmq_core.protocol.status import EXPLANATIONS, OFFLINE
@@ -57,31 +62,33 @@ def _findings(state: StateDirectory, options: Namespace) -> Iterator[Finding]:
 
 
 def _way_to_the_fleet(credentials: Credentials, patience: float) -> Iterator[Finding]:
-    access, line = credentials.membership.broker, Line(credentials)
-    fleet, status = Topics(credentials.membership.fleet).status, line.topic("status")
-    topics = [fleet, status, line.topic("down")]
-    with Link(access, secrets.token_hex(), topics, logins=credentials.logins) as link:
-        examination = Examination(link, access, patience)
-        yield (connection := examination.connect())
-        if not connection.ok:
-            return
+    line, fleet = Line(credentials), Topics(credentials.membership.fleet).status
+    topics = [fleet, line.topic("status"), line.topic("down")]
+    with examinations(credentials.membership.broker, topics, credentials.logins, patience) as nodes:
         if credentials.invitation:
-            remedy = "The agent's log says if its token was refused; if not, start the coordinator."
-            yield Finding("coordinator", False, f"this device has not enrolled yet. {remedy}")
-            return
-        if _echoes(examination, line, 16):
-            yield Finding("coordinator", True, "it answers")
+            yield from at_each_address(nodes, _not_enrolled)
         else:
-            yield _why_no_echo(examination, line, fleet)
-            return
-        shown = [packet.payload for packet in examination.heard if packet.topic == status]
-        examination.heard.clear()
-        if examination.carries(Packet(status, shown[-1] if shown else OFFLINE)):
-            yield Finding("topics", True, "all pass")
-        else:
-            yield dropped_by_an_acl([status], "let this device read and write that")
-        passes = _echoes(examination, line, PART_BYTES - 100)
-        yield size_finding(passes)
+            yield from at_each_address(nodes, partial(_way_through, line=line, fleet=fleet))
+
+
+def _not_enrolled(_: Examination) -> Iterator[Finding]:
+    remedy = "The agent's log says if its token was refused; if not, start the coordinator."
+    yield Finding("coordinator", False, f"this device has not enrolled yet. {remedy}")
+
+
+def _way_through(examination: Examination, line: Line, fleet: str) -> Iterator[Finding]:
+    if not _echoes(examination, line, 16):
+        yield _why_no_echo(examination, line, fleet)
+        return
+    yield Finding("coordinator", True, "it answers")
+    status = line.topic("status")
+    shown = [packet.payload for packet in examination.heard if packet.topic == status]
+    examination.heard.clear()
+    if examination.carries(Packet(status, shown[-1] if shown else OFFLINE)):
+        yield Finding("topics", True, "all pass")
+    else:
+        yield dropped_by_an_acl([status], "let this device read and write that")
+    yield size_finding(_echoes(examination, line, PART_BYTES - 100))
 
 
 def _echoes(examination: Examination, line: Line, size: int) -> bool:

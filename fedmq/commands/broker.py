@@ -44,8 +44,8 @@ def broker(options: Namespace) -> None:
         supervise(listener, _updater(fleet, listener))
     elif not settings.embedded_broker:
         _print_lines_for_your_own(fleet)
-    elif (settings.broker.address.scheme, settings.broker.host) == ("mqtt", embedded.HOST):
-        embedded.serve(settings.broker.port)
+    elif [(it.scheme, it.host) for it in settings.broker.addresses] == [("mqtt", embedded.HOST)]:
+        embedded.serve(settings.broker.addresses[0].port)
     else:
         raise UserError(
             f"{fleet.settings_file}: broker.url: the embedded broker serves only "
@@ -66,8 +66,8 @@ def login(options: Namespace) -> None:
     else:
         print(password := fleet.login_store.add_reader(name))
         time.sleep(3 * POLL_SECONDS)  # for the broker to take it up
-        access, topics = fleet.settings.devices_access, Topics(fleet.settings.name).for_people
-        address = ["-h", access.host, "-p", access.port, "--cafile", fleet.path / CA_CERTIFICATE]
+        hub, topics = fleet.settings.mosquitto, Topics(fleet.settings.name).for_people
+        address = ["-h", hub.hosts[0], "-p", hub.port, "--cafile", fleet.path / CA_CERTIFICATE]
         filters = [word for topic in topics for word in ("-t", topic)]
         command = shell_line(
             "mosquitto_sub", *address, "-u", reader(name), "-P", password, "-v", *filters

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import secrets
 from argparse import Namespace
 from collections.abc import Iterator
 from typing import get_args
@@ -10,15 +9,21 @@ from typing import get_args
 from coordinator.fleet import Fleet
 from coordinator.forecast import excuses
 from fedmq_core.command_line import listed
-from fedmq_core.doctor.connection import Examination, dropped_by_an_acl, size_finding
+from fedmq_core.doctor.connection import (
+    Examination,
+    at_each_address,
+    dropped_by_an_acl,
+    examinations,
+    size_finding,
+)
 from fedmq_core.doctor.findings import (
     Finding,
     check_clock,
     check_disk,
     check_running,
+    judged,
     report,
 )
-from fedmq_core.link import Link
 from fedmq_core.protocol.events import DoctorEvent
 from fedmq_core.protocol.frames import MAX_PACKET_BYTES
 from fedmq_core.protocol.status import OFFLINE
@@ -46,21 +51,34 @@ def _broker(fleet: Fleet, patience: float) -> Iterator[Finding]:
     probes = [Packet(topics.device(DOCTOR, each), OFFLINE) for each in get_args(Channel)]
     probes.append(Packet(topics.events, event))
     subscriptions = [topics.status, *(probe.topic for probe in probes)]
-    with Link(access, secrets.token_hex(), subscriptions, logins=fleet.logins) as link:
-        examination = Examination(link, access, patience)
-        yield (connection := examination.connect())
-        if not connection.ok:
-            return
-        dropped = [probe.topic for probe in probes if not examination.carries(probe)]
-        if fleet.is_running and not examination.gets(lambda it: it.topic == topics.status):
+
+    def examine(node: Examination) -> Iterator[Finding]:
+        dropped = [probe.topic for probe in probes if not node.carries(probe)]
+        if fleet.is_running and not node.gets(lambda it: it.topic == topics.status):
             dropped.append(topics.status)
         if dropped:
             rights = f"let the coordinator read and write fedmq/{topics.fleet}/#"
             yield dropped_by_an_acl([topic.replace(DOCTOR, "+") for topic in dropped], rights)
             return
         yield Finding("topics", True, "all pass")
-        passes = examination.carries(Packet(probes[0].topic, os.urandom(MAX_PACKET_BYTES)))
-        yield size_finding(passes)
+        yield size_finding(node.carries(Packet(probes[0].topic, os.urandom(MAX_PACKET_BYTES))))
+
+    with examinations(access, subscriptions, fleet.logins, patience) as nodes:
+        yield from at_each_address(nodes, examine)
+        yield from _cluster([node for node in nodes if node.is_connected], probes[0].topic)
+
+
+def _cluster(nodes: list[Examination], topic: str) -> Iterator[Finding]:
+    if len(nodes) < 2:
+        return
+    first, *others = nodes
+    first.send(probe := Packet(topic, os.urandom(16)))
+    apart = [str(node.access) for node in others if not node.gets(lambda it: it == probe)]
+    fault = (
+        f"what is sent to {first.access} does not reach {listed(apart)}. "
+        "All addresses must be nodes of one cluster. Mend its routes, or the addresses."
+    )
+    yield judged("cluster", not apart, "its nodes pass messages on", fault)
 
 
 def _devices(fleet: Fleet) -> Iterator[Finding]:

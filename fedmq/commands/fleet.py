@@ -23,7 +23,7 @@ def init(options: Namespace) -> None:
     settings = FleetSettings.check({"name": name, **broker}, source="the options")
     fleet, access = Fleet.create(options.fleet, settings, files), settings.devices_access
     log.info("made fleet %s in %s, on the broker at %s", name, fleet.path, access)
-    if access.address.username:
+    if access.shared_login.username:
         log.info("the login in the URL goes into every token; --username keeps one to this machine")
     if not settings.runs_broker:
         log.info(

@@ -32,7 +32,7 @@ def install(options: Namespace) -> None:
 
     units = [unit(COORDINATOR, "coordinator")]
     if settings.runs_broker:
-        is_low = settings.access.port < 1024
+        is_low = settings.access.addresses[0].port < 1024
         binds = [
             f"{it}=CAP_NET_BIND_SERVICE" for it in ("CapabilityBoundingSet", "AmbientCapabilities")
         ]

@@ -28,7 +28,7 @@ class Invitation(Record):
     device: Name
     secret: Key
     coordinator: PublicKeys
-    broker: str
+    broker: str | list[str]
     ca: str | None = None
     has_login: bool = False  # the broker gives each invitation and device one of its own
     replaces_at: float | None = None  # until then, an earlier device may have used the readings

@@ -1,0 +1,77 @@
+"""paho's client, taught to notice a connection that has died without a word.
+
+Alone, paho takes two keep-alive periods, which is longer than a round. TCP's own timeouts would
+miss a frozen broker, and a proxy that still acknowledges what it no longer passes on.
+"""
+
+import time
+from collections import deque
+from typing import Any
+
+from paho.mqtt.client import Client, MQTTMessageInfo
+from paho.mqtt.enums import MQTTErrorCode
+
+from fedmq_core.protocol.topics import Packet
+
+REPLY_SECONDS = 20
+SLOWEST_BYTES_PER_SECOND = 1000  # a reply may have to wait for what is on the wire
+LULL_SECONDS = 10
+LOOK_SECONDS = 0.5
+_BUSY_MESSAGES = 3  # between two pings; an idle device gets fewer
+
+
+class WatchfulClient(Client):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._unacknowledged: deque[tuple[MQTTMessageInfo, int]] = deque()  # with their sizes
+        self._overdue = 0.0  # seconds for which the oldest of them has been waiting
+        self._quiet = 0.0  # seconds since the broker's last byte
+        self._pinged_at: float | None = None  # by the clock of `_quiet`
+        self._messages_since_ping = 0
+        self._looked_at = time.monotonic()
+
+    def send(self, packet: Packet) -> None:
+        receipt = self.publish(packet.topic, packet.payload, qos=1, retain=packet.retain)
+        if receipt.rc == MQTTErrorCode.MQTT_ERR_SUCCESS:
+            self._unacknowledged.append((receipt, len(packet.payload)))
+
+    def note_message(self) -> None:
+        self._messages_since_ping += 1
+
+    def watch(self) -> None:
+        """To be called after each `loop(LOOK_SECONDS)`. Raises TimeoutError if the link is dead."""
+        before, self._looked_at = self._looked_at, time.monotonic()
+        # Time in which we were not listening, as with a full inbox, is not the broker's fault.
+        listened = min(self._looked_at - before, 2 * LOOK_SECONDS)
+        self._quiet += listened
+        if self._has_lost_a_packet(listened) or self._has_lost_a_ping():
+            raise TimeoutError("the broker has stopped answering")
+        if self._messages_since_ping >= _BUSY_MESSAGES and self._quiet > LULL_SECONDS:
+            self._send_pingreq()  # a job may be going on without us
+
+    def _has_lost_a_packet(self, listened: float) -> bool:
+        waiting = self._unacknowledged
+        while waiting and waiting[0][0].is_published():
+            waiting.popleft()
+            self._overdue = 0
+        self._overdue = self._overdue + listened if waiting else 0
+        return bool(waiting) and (
+            self._overdue > REPLY_SECONDS + waiting[0][1] / SLOWEST_BYTES_PER_SECOND
+        )
+
+    def _has_lost_a_ping(self) -> bool:
+        if self._pinged_at is None or self._unacknowledged:  # it may be behind a long packet
+            return False
+        return self._quiet - self._pinged_at > REPLY_SECONDS
+
+    # paho has no public hooks for these two.
+
+    def _send_pingreq(self) -> MQTTErrorCode:
+        self._pinged_at, self._messages_since_ping = self._quiet, 0
+        return super()._send_pingreq()
+
+    def _sock_recv(self, bufsize: int) -> bytes:
+        received = super()._sock_recv(bufsize)
+        self._quiet, self._pinged_at = 0, None
+        self._overdue -= len(received) / SLOWEST_BYTES_PER_SECOND
+        return received
