@@ -148,7 +148,7 @@ class Link:
             except Exception as error:  # paho raises many kinds on bytes that are not MQTT
                 self._report(error)
             was_connected, self._client = self.is_connected, None
-            self._addresses.rotate()
+            self._addresses.rotate(-1)
             if was_connected:
                 self.inbox.put(Change.DISCONNECTED)
             if was_connected or self._closing.is_set():
