@@ -19,7 +19,7 @@ from edge_agent.rows.feeds import Readings
 from edge_agent.rows.scenes import Casting
 from edge_agent.settings import AgentSettings, Membership
 from fedmq_core.broker_access import BrokerAccess
-from fedmq_core.database import open_database
+from fedmq_core.database import Database, open_database
 from fedmq_core.errors import UserError
 from fedmq_core.learning.model import Model
 from fedmq_core.protocol.invitation import Invitation
@@ -35,10 +35,10 @@ NO_LIFETIME_LIMIT = 1e9  # past what a real device may set: simulated ones live 
 class Simulation:
     """`carry` is the network: it gives the packets that arrive for each one that is sent."""
 
-    def __init__(self) -> None:
+    def __init__(self, database: Database | None = None) -> None:
         self.settings = FleetSettings(name="simulation", broker=BrokerAccess(url="mqtt://memory"))
         self.keys = PrivateKeys.generate()
-        self.database = open_database(None, MIGRATIONS, create=True)
+        self.database = database or open_database(None, MIGRATIONS, create=True)
         self.jobs = JobStore(self.database)
         self.agents: dict[str, Agent] = {}  # by the topic that each listens to
         self.carry: Callable[[Packet], Iterable[Packet]] = lambda packet: [packet]
@@ -51,8 +51,9 @@ class Simulation:
         )
         self.deliver(self.coordinator.connected(self.now))
 
-    def invite(self, name: str) -> Invitation:
-        return invitations(self.settings, self.keys, DeviceStore(self.database), [name], 3600)[0]
+    def invite(self, name: str, lifetime_seconds: float = 3600) -> Invitation:
+        devices = DeviceStore(self.database)
+        return invitations(self.settings, self.keys, devices, [name], lifetime_seconds)[0]
 
     def enrol(self, name: str, keys: PrivateKeys) -> Membership:
         invitation = self.invite(name)

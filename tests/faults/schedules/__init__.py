@@ -1,0 +1,1 @@
+"""The real coordinator and agents under seeded faults: `python -m tests.faults.schedules`."""

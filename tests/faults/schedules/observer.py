@@ -1,0 +1,222 @@
+"""Holds the invariants against the packets that really left each process, and what it committed.
+
+It has every key, and reads the wire by itself. Its taps take from the product only what no packet
+shows: the rows, exact value and mask behind an answer, and the sum that is learned from.
+"""
+
+from collections import Counter, defaultdict
+from contextlib import ExitStack, contextmanager
+from itertools import combinations
+from typing import NamedTuple
+from unittest.mock import patch
+
+import msgpack
+import numpy as np
+
+from coordinator.strategies.plan import Plan
+from fedmq_core.privacy.door import PlainDoor, PrivateDoor
+from tests.faults.schedules.limits import ROUNDING, WHOLE_DEVICE, Spending, is_within
+from tests.faults.schedules.logbooks import readings_in
+
+COUNTS_ONCE = "an update counts at most once"
+MODELS_STAY = "a published model version never changes"
+JOB_BUDGET = "no job's budget is overdrawn"
+LIFETIME_BUDGET = "no lifetime budget is overdrawn"
+CHARGES_STAY = "no crash undoes a charge"
+FRESH_MASKS = "no mask is reused"
+FRESH_NOISE = "no noise is reused, or drawn again for one round"
+ONE_SHARE = "no device gives out both kinds of share"
+JOBS_END = "every job ends once the network heals"
+NO_FALSE_BLAME = "only a broken device spoils a round or is blamed"
+
+_SHORTEST_TELLING_NOISE = 5  # shorter draws may be equal by chance
+
+
+class Violation(AssertionError):
+    def __init__(self, invariant, evidence):
+        super().__init__(f"broken: {invariant}: {evidence}")
+        self.invariant = invariant
+
+
+def require(holds, invariant, evidence):
+    if not holds:
+        raise Violation(invariant, evidence)
+
+
+def message_in(packet):
+    return msgpack.unpackb(msgpack.unpackb(packet.payload)["body"])
+
+
+class Makings(NamedTuple):
+    """Of a private answer."""
+
+    readings: np.ndarray
+    exact: np.ndarray
+    mask: np.ndarray | None
+
+
+class Observer:
+    def __init__(self, scenario, coordinator_keys):
+        self._specs = {spec.name: spec for spec in scenario.devices}
+        self._broken = scenario.broken
+        self._keys = coordinator_keys
+        self.offers = {}  # by job
+        self.queries = {}  # by round and device
+        self._newest_round = None
+        self._makings = {}  # by answer
+        self._answers = {}  # by round and device
+        self._parts = defaultdict(list)  # by round: the answers without masks, and their bits
+        self._sum = None
+        self._learned_from = set()
+        self._spending = defaultdict(Spending)
+        self._paid = defaultdict(dict)  # by job and round
+        self._firsts = {}  # whatever may never change or come twice
+
+    @contextmanager
+    def tapping(self):
+        answer, advance = PrivateDoor.answer, Plan.advance
+
+        def answering(door, rows, charge, masks, whole_noise):
+            used = []
+            noted = masks and (lambda size: used.append(masks(size)) or used[-1])
+            vector = answer(door, rows, charge, noted, whole_noise)
+            exact = np.append(door.integers(rows), 0).view(np.uint64)
+            self._makings[vector] = Makings(readings_in(rows), exact, used[0] if used else None)
+            return vector
+
+        def reading(read):
+            def tapped(door, summed, *counts, **named):
+                self._sum = summed.copy()
+                return read(door, summed, *counts, **named)
+
+            return tapped
+
+        def advancing(plan, progress, step, total):
+            self._check_sum(self._newest_round, total.devices)
+            return advance(plan, progress, step, total)
+
+        with ExitStack() as taps:
+            taps.enter_context(patch.object(PrivateDoor, "answer", answering))
+            taps.enter_context(patch.object(Plan, "advance", advancing))
+            for door in (PlainDoor, PrivateDoor):
+                taps.enter_context(patch.object(door, "read", reading(door.read)))
+            yield
+
+    def see(self, packet):
+        """Call it as the packet leaves, whether or not it will arrive."""
+        *_, device, channel = packet.topic.split("/")
+        if channel not in ("up", "down"):
+            return
+        match message := message_in(packet):
+            case {"type": "roll_call", "job": offer}:
+                self.offers[offer["id"]] = offer
+            case {"type": "query", "round": round}:
+                self.queries[round, device], self._newest_round = message, round
+            case {"type": "deployment", "model": {"packed": packed}}:
+                number = msgpack.unpackb(packed)["number"]
+                self._stays(MODELS_STAY, f"live model {number}", packed)
+            case {"type": "update", "round": round}:
+                self._see_answer(device, round, self._unsealed(packet.topic, message))
+            case {"type": "reveal", "round": round}:
+                shares = msgpack.unpackb(self._unsealed(packet.topic, message))["shares"]
+                dealers = self.queries[round, device]["masking"]["mask_keys"]
+                for dealer, share in zip(dealers, shares, strict=True):
+                    self._stays(ONE_SHARE, f"{device}'s share for mask key {dealer.hex()}", share)
+
+    def audit_coordinator(self, database):
+        """Call it when nothing is uncommitted."""
+        for version, *model in database.execute("SELECT version, job, round, document FROM models"):
+            self._stays(MODELS_STAY, f"version {version}", model)
+        stored = Counter(
+            dict(database.execute("SELECT job, spent + spent_held_out FROM job_totals"))
+        )
+        for job, spends in self._paid.items():
+            spent = sum(spends.values())
+            evidence = f"job {job} spent {spent}, and the coordinator has stored {stored[job]}"
+            require(spent <= ROUNDING * stored[job], CHARGES_STAY, evidence)
+        for (round,) in database.execute("SELECT number FROM rounds WHERE outcome = 'spoiled'"):
+            is_excused = (round, self._broken) in self._answers
+            require(is_excused, NO_FALSE_BLAME, f"round {round} was spoiled")
+        for (name,) in database.execute("SELECT name FROM devices WHERE faulty"):
+            require(name == self._broken, NO_FALSE_BLAME, f"{name} is marked as faulty")
+
+    def audit_ledger(self, device, database):
+        """Call it when nothing is uncommitted."""
+        keys, stored = self._specs[device].logbook.keys, np.zeros(WHOLE_DEVICE + 1)
+        for start, stop, rho in database.execute("SELECT start, stop, rho FROM spans"):
+            stored[:WHOLE_DEVICE][(start <= keys) & (keys < stop)] = rho
+        by_job = Counter()
+        for (packed,) in database.execute("SELECT account FROM jobs"):
+            account = msgpack.unpackb(packed)
+            by_job[account["job"]] += account["spent"] + account["spent_apart"]
+        stored[WHOLE_DEVICE] = database.value("SELECT rho FROM device_spending")
+        spending = self._spending[device]
+        is_covered = (spending.lifetime[:, 0] <= ROUNDING * stored).all()
+        require(is_covered, CHARGES_STAY, f"{device}'s readings have spent more than it has stored")
+        for job, costs in spending.by_job.items():
+            spent = costs[:, int(self.offers[job]["guarantee"]["mechanism"] == "laplace")].max()
+            evidence = f"{device} spent {spent} on job {job}, and has stored {by_job[job]}"
+            require(spent <= ROUNDING * by_job[job], CHARGES_STAY, evidence)
+
+    def _see_answer(self, device, round, answer):
+        what, query = f"{device}'s answer in round {round}", self.queries[round, device]
+        guarantee = self.offers[query["job"]].get("guarantee")
+        if (round, device) in self._answers:
+            require(answer == self._answers[round, device], FRESH_NOISE, f"{what} has changed")
+            return
+        self._answers[round, device] = answer
+        if device == self._broken:
+            return
+        if not guarantee:
+            self._parts[round].append(np.frombuffer(answer, "<f4").astype(float))
+            return
+        readings, exact, mask = self._makings[answer]
+        width = len(answer) // len(exact)
+        words = [
+            int.from_bytes(answer[at:][:width], "little") for at in range(0, len(answer), width)
+        ]
+        part = (np.array(words, np.uint64) - (0 if mask is None else mask)) << (64 - 8 * width)
+        self._parts[round].append((part, 64 - 8 * width))
+        if mask is not None:
+            self._stays(FRESH_MASKS, f"the use of a mask that starts with {mask[0]}", what)
+        noise = (part - (exact << (64 - 8 * width))).view(np.int64) >> (64 - 8 * width)
+        if readings.any():
+            self._charge(device, query, guarantee, readings)
+            if len(noise) > _SHORTEST_TELLING_NOISE:
+                self._stays(FRESH_NOISE, f"the use of the noise {noise[:8].tolist()}", what)
+
+    def _charge(self, device, query, guarantee, readings):
+        job, spending, owner = query["job"], self._spending[device], self._specs[device].settings
+        spending.add(job, guarantee, query["spend"], readings)
+        self._paid[job][query["round"]] = query["spend"]
+        when, costs = f"{device} in round {query['round']}", spending.by_job[job]
+        if guarantee["mechanism"] == "laplace":
+            is_kept = costs[:, 1].max() <= ROUNDING * guarantee["epsilon"]
+        else:
+            is_kept = is_within(costs, guarantee["epsilon"], guarantee["delta"])
+        require(is_kept, JOB_BUDGET, when)
+        for accounts, epsilon in [
+            (spending.lifetime[:WHOLE_DEVICE], owner.lifetime_epsilon),
+            (spending.lifetime[WHOLE_DEVICE], owner.lifetime_device_epsilon),
+        ]:
+            require(is_within(accounts, epsilon, owner.lifetime_delta), LIFETIME_BUDGET, when)
+
+    def _check_sum(self, round, devices):
+        require(round not in self._learned_from, COUNTS_ONCE, f"round {round} counted twice")
+        self._learned_from.add(round)
+        is_explained = any(map(self._add_up, combinations(self._parts[round], devices)))
+        require(is_explained, COUNTS_ONCE, f"no {devices} answers make the sum of round {round}")
+
+    def _add_up(self, parts):
+        if self._sum.dtype.kind == "f":
+            return np.allclose(sum(parts), self._sum, rtol=1e-9, atol=1e-9)
+        return np.array_equal(sum(part for part, _ in parts), self._sum << parts[0][1])
+
+    def _stays(self, invariant, what, value):
+        first = self._firsts.setdefault(what, value)
+        if value != first:
+            raise Violation(invariant, f"{what} was {first!r:.200}, and then {value!r:.200}")
+
+    def _unsealed(self, topic, message):
+        context = f"fedmq {message['type']} {topic} {message['job']} {message['round']}"
+        return self._keys.unseal(message["sealed"], context.encode())

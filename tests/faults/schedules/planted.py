@@ -1,0 +1,113 @@
+"""Bugs that the schedules must catch, each by the invariant that it breaks."""
+
+import math
+import random
+from typing import NamedTuple
+from unittest.mock import patch
+
+from coordinator import roster
+from coordinator.job_store import JobStore
+from coordinator.round import Round
+from coordinator.round_store import RoundStore
+from edge_agent.agent import Agent
+from edge_agent.budget.job_accounts import JobAccount
+from edge_agent.budget.newest_answer import NewestAnswer
+from edge_agent.budget.row_accounts import RowAccounts
+from fedmq_core.errors import Dropped
+from fedmq_core.privacy.noise import Gaussian
+from fedmq_core.privacy.secure_sum.masker import Masker
+from fedmq_core.protocol.messages import Update
+from tests.faults.schedules import observer
+
+BUGS = {}
+
+
+class Bug(NamedTuple):
+    invariant: str
+    planted: object  # a context manager
+
+
+def breaks(invariant, owner, name):
+    """The function stands in for `owner.name`, which it is given as its first argument."""
+
+    def register(bug):
+        real = getattr(owner, name)
+        stand_in = lambda *arguments, **named: bug(real, *arguments, **named)  # noqa: E731
+        stand_in = property(stand_in) if isinstance(real, property) else stand_in
+        BUGS[bug.__name__] = Bug(invariant, patch.object(owner, name, stand_in))
+
+    return register
+
+
+@breaks(observer.COUNTS_ONCE, Round, "hear")
+def a_repeated_update_is_added_again(hear, round, device, reply, now, unseal):
+    try:
+        hear(round, device, reply, now, unseal)
+    except Dropped as drop:
+        if drop.reason != "replayed" or not isinstance(reply, Update):
+            raise
+        round._take(device, reply, unseal)
+
+
+@breaks(observer.MODELS_STAY, JobStore, "add_model")
+def a_new_model_keeps_the_last_ones_version(add_model, store, job, round, model):
+    statement = "UPDATE models SET document = ? WHERE job = ?"
+    if not store._database.execute(statement, (model.model_dump_json(), job)).rowcount:
+        add_model(store, job, round, model)
+
+
+@breaks(observer.JOB_BUDGET, JobAccount, "total")
+def a_device_trusts_the_coordinator_to_keep_to_the_budget(total, account):
+    return 0
+
+
+@breaks(observer.LIFETIME_BUDGET, RowAccounts, "open_calendar")
+def each_job_finds_the_readings_unspent(open_calendar, accounts, spans, cuts):
+    open_calendar(accounts, [], cuts)
+
+
+@breaks(observer.CHARGES_STAY, Agent, "_answer")
+def a_charge_is_committed_only_at_the_next_query(answer, agent, query):
+    agent._database.commit()
+    agent._database.execute("BEGIN")
+    return answer(agent, query)
+
+
+@breaks(observer.CHARGES_STAY, RoundStore, "interrupt_open")
+def a_restart_refunds_the_open_round(interrupt_open, store):
+    refund = "SELECT total(spend) FROM rounds WHERE outcome = 'open' AND job = job_totals.job"
+    store._database.execute(f"UPDATE job_totals SET spent = spent - ({refund})")
+    interrupt_open(store)
+
+
+@breaks(observer.FRESH_MASKS, Masker, "_secrets")
+def masks_depend_on_the_keys_alone(secrets, masker, round, salt):
+    return secrets(masker, 0, bytes(len(salt)))
+
+
+@breaks(observer.FRESH_NOISE, Gaussian, "share")
+def noise_has_a_fixed_seed(share, noise, sharers, size):
+    with patch("os.urandom", random.Random(0).randbytes):
+        return share(noise, sharers, size)
+
+
+@breaks(observer.FRESH_NOISE, Agent, "_answer")
+def a_repeated_query_is_answered_afresh(answer, agent, query):
+    agent._database.execute("DELETE FROM newest_answers")
+    return answer(agent, query)
+
+
+@breaks(observer.ONE_SHARE, NewestAnswer, "__init__")
+def a_restart_forgets_which_shares_were_given(start, newest, database, coordinator):
+    database.execute("UPDATE newest_answers SET unmask_digest = NULL")
+    start(newest, database, coordinator)
+
+
+@breaks(observer.JOBS_END, roster, "_pause_after")
+def a_lost_roll_call_is_never_sent_again(pause_after, tries):
+    return math.inf
+
+
+@breaks(observer.NO_FALSE_BLAME, Masker, "reveal")
+def shares_for_a_dropout_are_of_the_wrong_kind(reveal, masker, round, masking, fates):
+    return reveal(masker, round, masking, fates.replace(dropped=[]))
