@@ -2,6 +2,8 @@
 
 MIGRATIONS = [
     """
+    PRAGMA page_size = 1024;  -- a commit writes whole pages to the card, and changes little of each
+
     CREATE TABLE jobs (
         digest BLOB PRIMARY KEY,
         account BLOB NOT NULL,

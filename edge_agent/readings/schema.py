@@ -2,6 +2,8 @@
 
 MIGRATIONS = [
     """
+    PRAGMA page_size = 1024;  -- a commit writes whole pages to the card, and changes little of each
+
     CREATE TABLE streams (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         origin TEXT NOT NULL,
