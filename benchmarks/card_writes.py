@@ -93,7 +93,7 @@ def measure(fleet, logs, minutes):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=int, default=10, help="to watch without jobs")
+    parser.add_argument("--minutes", type=int, default=20, help="to watch without jobs")
     parser.add_argument("--profile", choices=PROFILES, default="pi-4")
     options = parser.parse_args()
     with TemporaryDirectory() as folder:

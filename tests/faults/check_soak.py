@@ -24,7 +24,7 @@ WARM_UP_JOBS, LONG_ROUNDS, SHORT_JOBS = 30, 5000, 220
 ROUNDS_BETWEEN_RECONNECTIONS = 1500
 SAMPLE_SECONDS = 0.5
 
-MOST_GROWTH = {"MiB": 3, "descriptors": 0, "threads": 0}
+MOST_GROWTH = {"MiB": 3, "descriptors": 1, "threads": 0}  # SQLite opens a file now and then
 MOST_SLOWING = 1.4
 MOST_WAL_BYTES = 5e6  # for each database
 MOST_BYTES_A_JOB = {"coordinator.db": 8000, "ledger.db": 8000, "readings.db": 500}
