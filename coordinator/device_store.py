@@ -14,6 +14,8 @@ from fedmq_core.protocol.logins import hashed
 from fedmq_core.protocol.status import Reason
 from fedmq_core.settings import suggest
 
+SPENT_INVITATIONS_KEPT = 8  # for each name, to tell their holders why they no longer work
+
 
 class Sighting(NamedTuple):
     name: str
@@ -39,6 +41,18 @@ class DeviceStore:
         ]
         with self._database.transaction():
             self._database.executemany("INSERT INTO invitations VALUES (?, ?, ?, ?, NULL)", rows)
+            self._database.executemany(
+                """
+                DELETE FROM invitations WHERE rowid IN (
+                    SELECT rowid FROM invitations WHERE device = ?1 AND expires_at < ?2
+                        AND NOT EXISTS (
+                            SELECT 1 FROM devices WHERE name = ?1 AND joined_with = used_by
+                        )
+                    ORDER BY rowid DESC LIMIT -1 OFFSET ?3
+                )
+                """,
+                [(name, time.time(), SPENT_INVITATIONS_KEPT) for name in issued],
+            )
         return issued
 
     def redeem(

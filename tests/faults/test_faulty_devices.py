@@ -22,7 +22,7 @@ from tests.support.memory import body
 FAULTS = {
     "wrong self mask": (Masker, "masks", lambda words: words + np.uint64(1)),
     "wrong pair masks": (MaskKey, "pair_masks", lambda words: -words),
-    "negatives cast to zero": (Ring, "encode", lambda encoded: encoded.replace(b"\xff", b"\0")),
+    "other byte order": (Ring, "encode", lambda encoded: encoded[::-1]),
     "cut short": (Ring, "encode", lambda encoded: encoded[:-1]),
     "wild noise": (Gaussian, "share", lambda share: share * 10**5),
     "wild gradients": (Gradient, "compute", lambda values: values * 1e6),
