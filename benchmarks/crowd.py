@@ -81,7 +81,7 @@ def _wakeup_pair():
 def _host(tokens, data, orders):
     logging.disable(logging.WARNING)
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[1:] or [0])  # the hub keeps a core
-    os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    os.nice(10)
     sys.setswitchinterval(1)
     threading.stack_size(256 * 1024)
     mqtt._socketpair_compat = _wakeup_pair
