@@ -1,7 +1,9 @@
 """The device's end of the protocol."""
 
 import logging
+import math
 import os
+import sqlite3
 from collections.abc import Callable
 from functools import partial
 
@@ -15,6 +17,7 @@ from edge_agent.settings import AgentSettings
 from edge_agent.stance import Ready, take_stance
 from fedmq_core import __version__
 from fedmq_core.database import Database
+from fedmq_core.disk import could_not_write
 from fedmq_core.errors import Dropped
 from fedmq_core.learning.questions import Question
 from fedmq_core.machine import Machine
@@ -25,6 +28,7 @@ from fedmq_core.protocol.keys import fleet_identity
 from fedmq_core.protocol.messages import (
     Again,
     Deployment,
+    Down,
     Hello,
     Job,
     Prepared,
@@ -41,6 +45,8 @@ from fedmq_core.protocol.status import EXPLANATIONS, DeviceStatus, Reason
 from fedmq_core.protocol.topics import Packet
 
 log = logging.getLogger(__name__)
+
+FIRST_DISK_REST_SECONDS, LONGEST_DISK_REST_SECONDS = 15.0, 300.0
 
 
 class Agent(Machine):
@@ -73,6 +79,7 @@ class Agent(Machine):
         self._stance: Ready | Reason | None = None
         self._ailing: Reason | None = None
         self._questions: dict[int, Question] = {}  # the last that was answered, by its round
+        self._disk_rest, self._disk_rests_until = FIRST_DISK_REST_SECONDS, -math.inf
         self._take_up_keys()
 
     def connected(self, now: float) -> list[Packet]:
@@ -108,10 +115,32 @@ class Agent(Machine):
             if heard:
                 self._take_up_keys()
             return heard
-        say, (message, body) = self._line.say, heard
+        message, body = heard
+        try:
+            return self._obey(message, body, now)
+        except (OSError, sqlite3.Error) as error:
+            if not (isinstance(error, OSError) or could_not_write(error)):
+                raise
+            self._rest_the_disk(error, now)
         match message:
             case RollCall() as call:
-                return say(self._report(call))
+                return self._line.say(self._presence(call))
+            case SetUp() | Query():
+                refusal = Refusal(job=message.job, round=message.round, reason="disk_full")
+                return self._line.say(refusal)
+        return []  # shares may yet be given, when they are asked for again
+
+    def _rest_the_disk(self, error: Exception, now: float) -> None:
+        """Taking a stance anew writes to it, and so will show whether there is room again."""
+        log.warning("sitting out, as it cannot write: %s. Free some space on the disk.", error)
+        self._stance, self._disk_rests_until = "disk_full", now + self._disk_rest
+        self._disk_rest = min(2 * self._disk_rest, LONGEST_DISK_REST_SECONDS)
+
+    def _obey(self, message: Down, body: bytes, now: float) -> list[Packet]:
+        say = self._line.say
+        match message:
+            case RollCall() as call:
+                return say(self._report(call, now))
             case Deployment() as deployment:
                 if deployment.call < self._newest_call:  # a rollback may have come since
                     raise Dropped("replayed")
@@ -126,14 +155,17 @@ class Agent(Machine):
                 return say(self._reveal(unmask, digest(body)))
         return []
 
-    def _report(self, call: RollCall) -> Presence:
+    def _report(self, call: RollCall, now: float) -> Presence:
         if call.call <= self._newest_call:
             raise Dropped("replayed")
         self._newest_call = call.call
         stood_by, self._stands_by = self._stands_by, call.only not in (None, self._instance)
         if self._stands_by and not stood_by:
             log.warning("standing by, as another agent seems to have this device's keys")
-        self._consider(call.job)
+        self._consider(call.job, now)
+        return self._presence(call)
+
+    def _presence(self, call: RollCall) -> Presence:
         newest = self._newest.get()
         return Presence(
             call=call.call,
@@ -148,19 +180,23 @@ class Agent(Machine):
             models=self.shelf.digests,
         )
 
-    def _consider(self, job: Job | None) -> None:
+    def _consider(self, job: Job | None, now: float) -> None:
         before, self._ailing = (self._job, self._sits_out), self._ailment()
         if job and job != self._job:
             self._note_offer(job)
         if job != self._job or not isinstance(self._stance, Ready):
             self._job, self._stance = job, None  # frees the last job's rows first
             if job:
-                self._stance = self._ailing or take_stance(
-                    job, self._credentials, self._settings, self._readings(), self.ledger
-                )
+                self._stance = self._ailing or self._take_stance(job, now)
         if job and (job, self._sits_out) != before:
             why = self._sits_out and EXPLANATIONS[self._sits_out]
             log.info("job %d: %s", job.id, f"sitting out: {why}" if why else "ready")
+
+    def _take_stance(self, job: Job, now: float) -> Ready | Reason:
+        if now < self._disk_rests_until:
+            return "disk_full"
+        self._database.verify()
+        return take_stance(job, self._credentials, self._settings, self._readings(), self.ledger)
 
     def _set_up(self, set_up: SetUp) -> Prepared:
         newest = self._newest.get()
@@ -189,7 +225,8 @@ class Agent(Machine):
                     answer = self._fresh_answer(query, question, query_digest, self._stance)
                     self._newest.set(answer)
                 self._questions = {query.round: question}
-                log.info("job %d: answered round %d", query.job, query.round)
+                self._disk_rest = FIRST_DISK_REST_SECONDS
+                log.debug("job %d: answered round %d", query.job, query.round)
                 return answer.update
             except Overdrawn:
                 pass

@@ -52,7 +52,4 @@ def take_stance(
         return "budget_spent"
     except MemoryError:
         return "too_large"
-    except OSError as error:
-        log.warning("job %d: cannot lay out its rows in %s: %s", job.id, folder, error.strerror)
-        return "disk_full"
     return Ready(allotment._replace(rows_digest=allotment.rows_digest + digest), training, held_out)

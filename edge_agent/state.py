@@ -1,8 +1,9 @@
 """The directory that holds all that a device keeps."""
 
+import logging
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -15,18 +16,23 @@ from edge_agent.readings.labels import LabelBook
 from edge_agent.readings.store import ReadingStore
 from edge_agent.rows.feeds import Readings
 from edge_agent.settings import AGENT_TOML, AgentSettings, Membership
+from edge_agent.sources.viewpoint import Viewpoint
 from fedmq_core.broker_access import BrokerAccess
 from fedmq_core.command_line import sudo_hint
-from fedmq_core.database import Database, open_database
+from fedmq_core.database import Database, new_database, open_database, verify
+from fedmq_core.disk import is_full
 from fedmq_core.errors import UserError
 from fedmq_core.files import write_file
 from fedmq_core.learning.rows import Schema
 from fedmq_core.protocol.invitation import Invitation
 from fedmq_core.protocol.keys import PrivateKeys
 from fedmq_core.protocol.messages import Job
+from fedmq_core.protocol.status import Reason
 from fedmq_core.records import Record
 from fedmq_core.settings import read_toml
 from firmware_profiles.health import ailment
+
+log = logging.getLogger(__name__)
 
 
 class Offer(Record):
@@ -46,10 +52,30 @@ class StateDirectory:
         self.readings_file = path / "readings.db"
         self._key_file = path / KEY_FILE
         self._ledger_file = path / "ledger.db"
+        self._labels_file = path / "labels.db"
+        self.databases = [self._ledger_file, self.readings_file, self._labels_file]
 
     @property
     def has_joined(self) -> bool:
         return self.membership_file.exists() and self._key_file.exists()
+
+    @property
+    def _has_had_a_ledger(self) -> bool:
+        return self.membership_file.exists() or self._key_file.exists()
+
+    def check_ledger(self, *, may_be_gone: bool) -> None:
+        """Raises Damaged."""
+        if self._ledger_file.exists() or (self._has_had_a_ledger and not may_be_gone):
+            verify(self._ledger_file)
+
+    def verify(self) -> None:
+        """Raises Damaged. Only the ledger is more than a device can start without."""
+        self.check_ledger(may_be_gone=False)
+        for path in (self.readings_file, self._labels_file):
+            if path.exists():
+                verify(path)
+            elif Viewpoint.load(self.path):  # the agent has run before
+                log.warning("%s is gone, so it starts empty", path)
 
     def pending(self) -> Invitation | None:
         """The token that `install` left, until it has been redeemed."""
@@ -89,12 +115,13 @@ class StateDirectory:
     ) -> Credentials:
         """Each token gets new keys. They replace the old only once the coordinator has agreed."""
         key_file = self.path / f"joining-{invitation.id}.key"
+        self.check_ledger(may_be_gone=not self.has_used(invitation))
         if self.has_used(invitation) and not key_file.exists():
             membership, keys = self.membership(), PrivateKeys.load(self._key_file)
             membership = membership.model_copy(update={"broker": broker or membership.broker})
         else:
-            if not self._key_file.exists():  # this is the one ledger that it will have
-                open_database(self._ledger_file, MIGRATIONS, create=True).close()
+            if not self._ledger_file.exists():
+                self._start_ledger(invitation)
             if not key_file.exists():
                 PrivateKeys.generate().save(key_file)
             membership, keys = Membership.offered_by(invitation, broker), PrivateKeys.load(key_file)
@@ -114,11 +141,23 @@ class StateDirectory:
     def keys(self) -> PrivateKeys:
         return PrivateKeys.load(self._key_file)
 
+    def _start_ledger(self, invitation: Invitation) -> None:
+        with new_database(self._ledger_file, MIGRATIONS) as database:
+            if self._has_had_a_ledger:
+                log.warning("the ledger is gone, so all readings so far count as spent")
+                self._write_off(database, invitation)
+
+    def _write_off(self, database: Database, invitation: Invitation) -> None:
+        """Until now, by the latest of the clocks, as this one may not have been set."""
+        written = (path.stat().st_mtime for path in self.databases if path.exists())
+        until = max(invitation.replaces_at or 0, time.time(), *written)
+        Ledger(database, self.settings_with({}), invitation.fleet).write_off(until)
+
     def _adopt(self, invitation: Invitation, key_file: Path, membership: Membership) -> None:
         holds_the_ledger = self._key_file.exists() and self.keys().descends_from(invitation.holder)
         if invitation.replaces_at and key_file.exists() and not holds_the_ledger:
-            ledger = Ledger(self.ledger_database(), self.settings_with({}), invitation.fleet)
-            ledger.write_off(max(invitation.replaces_at, time.time()))
+            with closing(self.ledger_database()) as database:
+                self._write_off(database, invitation)
         membership.save(self.membership_file)
         if key_file.exists():
             key_file.replace(self._key_file)
@@ -129,8 +168,11 @@ class StateDirectory:
         self, credentials: Credentials, settings: AgentSettings, readings: Callable[[], Readings]
     ) -> Agent:
         return Agent(
-            settings, credentials, readings, self.ledger_database(), ailment, self.note_offer
+            settings, credentials, readings, self.ledger_database(), self._ailment, self.note_offer
         )
+
+    def _ailment(self) -> Reason | None:
+        return "disk_full" if is_full(self.path) else ailment()
 
     def readings(self, settings: AgentSettings) -> Readings:
         return Readings(ReadingStore(self.readings_file), settings.sources, self.labels())
@@ -145,7 +187,8 @@ class StateDirectory:
             write_file(self.path / "offer", Offer(format=1, job=job.id, columns=job.columns).pack())
 
     def labels(self) -> LabelBook:
-        return LabelBook(self.path / "labels.db")
+        return LabelBook(self._labels_file)
 
     def ledger_database(self) -> Database:
+        verify(self._ledger_file)
         return open_database(self._ledger_file, MIGRATIONS, create=False)

@@ -21,6 +21,8 @@ from edge_agent.sources.intake import LOG_PAUSE_SECONDS
 from edge_agent.sources.sensing import Sensing
 from edge_agent.sources.viewpoint import Viewpoint
 from fedmq_core.command_line import uninterrupted
+from fedmq_core.damage import Damaged
+from fedmq_core.disk import could_not_write, is_full
 from fedmq_core.durations import seconds
 from fedmq_core.link import Link
 from fedmq_core.protocol.live_models import LiveModel
@@ -29,6 +31,7 @@ from fedmq_core.protocol.topics import Packet
 log = logging.getLogger(__name__)
 
 VIEW_SECONDS = 2
+DISK_REST_SECONDS = 30  # or a file that does not fit would be read over and over
 
 
 class Station:
@@ -80,23 +83,25 @@ class Station:
             self._running.enter_context(self._link)
         return self
 
-    def __exit__(self, *_: object) -> None:
-        with self._running, uninterrupted(), self._riding_out_a_full_disk():
-            self._listen()
-            self.readings.store.save()
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        with self._running, uninterrupted(), self.riding_out_a_full_disk():
+            if not isinstance(error, Damaged):
+                self._listen()
+                self.readings.store.save()
 
     def current_readings(self) -> Readings:
-        with self._riding_out_a_full_disk():
-            self._listen()
-            self._sensing.review()
+        """It fails on a full disk, as a job must not take a part of them for all."""
+        self._listen()
+        self._sensing.review()
         return self.readings
 
     def tick(self, models: Mapping[str, LiveModel]) -> None:
-        with self._riding_out_a_full_disk():
+        with self.riding_out_a_full_disk():
             self._listen()
             self._sensing.poll()
-        with self._riding_out_a_full_disk():
-            self._upkeep.tick()
+        with self.riding_out_a_full_disk():
+            if not is_full(self._folder):  # a save that failed would lose what memory holds
+                self._upkeep.tick()
         for follower in self._sensing.followers:
             follower.log_omissions()
         if time.monotonic() - self._viewed_at >= VIEW_SECONDS:
@@ -134,10 +139,13 @@ class Station:
                     outlet.send(predictions)
 
     @contextmanager
-    def _riding_out_a_full_disk(self) -> Iterator[None]:
+    def riding_out_a_full_disk(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.OperationalError as error:
+            if not could_not_write(error):
+                raise
+            self._sensing.rest(DISK_REST_SECONDS)
             if time.monotonic() - self._failed_at > LOG_PAUSE_SECONDS:
                 self._failed_at = time.monotonic()
                 log.warning("cannot store readings: %s. Free some space on the disk.", error)

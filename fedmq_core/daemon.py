@@ -6,9 +6,11 @@ import secrets
 import threading
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import NoReturn
 
 from fedmq_core.broker_access import BrokerAccess
+from fedmq_core.disk import ROOM_BYTES, could_not_write, has_room
 from fedmq_core.link import Change, Link, Logins
 from fedmq_core.machine import Machine
 from fedmq_core.protocol.status import OFFLINE
@@ -18,6 +20,34 @@ from fedmq_core.systemd.notify import systemd
 log = logging.getLogger(__name__)
 
 STATUS_PAUSE_SECONDS = 0.5
+ROOM_POLL_SECONDS = 2
+
+
+def outlast_a_full_disk(folder: Path, run: Callable[[], object]) -> NoReturn:
+    """Calls `run` afresh when it ends, or could not write: its memory is then ahead of its disk."""
+    while True:
+        try:
+            run()
+            continue
+        except Exception as error:
+            if not could_not_write(error):
+                raise
+            news = (
+                f"waiting for space, as nothing can be written in {folder}: {error}. "
+                f"Free {ROOM_BYTES // 10**6} MB on its disk."
+            )
+        log.warning("%s", news)
+        systemd.tell(f"READY=1\nSTATUS={news}")
+        _wait_for_room(folder)
+        log.info("there is space again")
+
+
+def _wait_for_room(folder: Path) -> None:
+    while True:
+        time.sleep(ROOM_POLL_SECONDS)
+        systemd.alive()
+        if has_room(folder):
+            return
 
 
 def link_for(

@@ -16,7 +16,9 @@ from fedmq_core.errors import UserError
 PRIVATE = 0o600
 
 
-def write_file(path: Path, content: str | bytes | BinaryIO, mode: int = PRIVATE) -> None:
+def write_file(
+    path: Path, content: str | bytes | BinaryIO, mode: int = PRIVATE, *, overwrite: bool = True
+) -> None:
     """Replaces `path` whole or not at all. It never exists with a wider mode."""
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
@@ -29,7 +31,8 @@ def write_file(path: Path, content: str | bytes | BinaryIO, mode: int = PRIVATE)
             if mode == PRIVATE:
                 hand_to_owner(draft)
             os.fsync(descriptor)
-        draft.replace(path)
+        if overwrite or not path.exists():
+            draft.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:

@@ -2,6 +2,7 @@
 
 import logging
 from argparse import Namespace
+from functools import partial
 
 from edge_agent.budget.ledger import Ledger
 from edge_agent.budget.statement import print_statement, statement
@@ -12,9 +13,10 @@ from edge_agent.state import StateDirectory
 from edge_agent.station import Station
 from fedmq_core.broker_access import BrokerAccess
 from fedmq_core.command_line import print_json, shell_line
-from fedmq_core.daemon import link_for, serve
+from fedmq_core.daemon import link_for, outlast_a_full_disk, serve
 from fedmq_core.errors import UserError
 from fedmq_core.files import own_directory
+from fedmq_core.watchman import Watchman
 from firmware_profiles.limits import limit_memory
 
 log = logging.getLogger(__name__)
@@ -44,31 +46,37 @@ def run(options: Namespace) -> None:
     state = StateDirectory(options.state)
     state.membership()
     with own_directory(state.path, "an agent"):
-        _try_another_token(state)
-        credentials, settings = state.credentials(), state.settings_with({})
-        membership = credentials.membership
-        limit_memory(settings.limits)
-        station = Station(settings, membership, state.readings(settings), state.path)
-        agent = state.agent(credentials, settings, station.current_readings)
-        log.info(
-            "device %s of fleet %s, profile %s",
-            membership.device,
-            membership.fleet,
-            settings.profile,
-        )
-        local = str(settings.local_broker)
-        if settings.predictions.uses_broker and local == str(membership.broker):
-            log.warning(
-                "[local_broker] is the fleet's broker, so its users can see the predictions"
-            )
+        outlast_a_full_disk(state.path, partial(_take_part, state))
 
-        def chore() -> None:
-            station.tick(agent.shelf.models)
+
+def _take_part(state: StateDirectory) -> None:
+    _try_another_token(state)
+    state.verify()
+    credentials, settings = state.credentials(), state.settings_with({})
+    membership = credentials.membership
+    limit_memory(settings.limits)
+    station = Station(settings, membership, state.readings(settings), state.path)
+    agent = state.agent(credentials, settings, station.current_readings)
+    log.info(
+        "device %s of fleet %s, profile %s",
+        membership.device,
+        membership.fleet,
+        settings.profile,
+    )
+    local = str(settings.local_broker)
+    if settings.predictions.uses_broker and local == str(membership.broker):
+        log.warning("[local_broker] is the fleet's broker, so its users can see the predictions")
+    watchman = Watchman(state.databases)
+
+    def chore() -> None:
+        watchman.tick()
+        station.tick(agent.shelf.models)
+        with station.riding_out_a_full_disk():  # it is tried again before any job
             agent.ledger.write_off_undated(station.readings.feeds)
 
-        with station:
-            link = link_for(agent, membership.broker, credentials.logins, station.bell)
-            serve(agent, link, IDLE_WAKE_SECONDS, chore)
+    with station:
+        link = link_for(agent, membership.broker, credentials.logins, station.bell)
+        serve(agent, link, IDLE_WAKE_SECONDS, chore)
 
 
 def _try_another_token(state: StateDirectory) -> None:

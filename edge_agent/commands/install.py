@@ -33,6 +33,8 @@ def install(options: Namespace) -> None:
     invitation = read_token(options.token) if options.token else None
     has_joined = state.has_joined
     can_start = bool(invitation or has_joined or state.pending())
+    is_new_token = bool(invitation and not state.has_used(invitation))
+    state.check_ledger(may_be_gone=is_new_token)
     if options.config:
         changes = _choices_to_keep(state, options.config) | changes
     settings = _settings(state, options.config, changes, directory)
@@ -51,7 +53,7 @@ def install(options: Namespace) -> None:
     if options.config:
         write_file(state.settings_file, options.config.read_bytes())
     state.save_settings(changes)
-    if invitation and not state.has_used(invitation):
+    if invitation and is_new_token:
         write_file(state.token_file, invitation.token() + "\n")
         log.info("the agent joins fleet %s as %s when it can", invitation.fleet, invitation.device)
     system.give(directory, user)

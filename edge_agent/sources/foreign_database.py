@@ -6,8 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from edge_agent.sources.file_bookmarks import state_of
-
-_WAL_VERSIONS = b"\2\2"  # at offset 18 of the file
+from fedmq_core.database import WAL_VERSIONS, WAL_VERSIONS_AT
 
 
 class Disturbed(Exception):
@@ -34,5 +33,6 @@ def _state_at_rest(path: Path) -> list[int] | None:
     with suppress(OSError):
         if not Path(f"{path}-wal").exists():
             with path.open("rb") as file:
-                return state_of(path.stat()) if file.read(20)[18:] == _WAL_VERSIONS else None
+                uses_wal = file.read(100)[WAL_VERSIONS_AT] == WAL_VERSIONS
+                return state_of(path.stat()) if uses_wal else None
     return None

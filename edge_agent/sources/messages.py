@@ -18,11 +18,12 @@ from edge_agent.readings.store import ReadingStore
 from edge_agent.readings.stream import Identity
 from edge_agent.sources.intake import Follower
 from edge_agent.sources.settings import Source
-from fedmq_core.durations import microseconds
+from fedmq_core.durations import MICROSECONDS, microseconds
 from fedmq_core.errors import UserError
 
 CLOCK_JUMP_SECONDS = 2.0
 UNSET_BEFORE = 1e9  # 2001: a clock that has not been set starts in 1970 or 2000
+_BETWEEN_BOOTS_SECONDS = 3600  # more than the readings that a power cut can lose
 
 
 class Message(NamedTuple):
@@ -38,6 +39,9 @@ class MessageFollower(Follower):
         self._columns = source.columns
         self._clock_offset = _clock_offset()
         self._jumped: set[Identity] = set()  # streams whose next record starts a recording
+        self._lead = _lead_over_an_unset_clock(store)
+        if self._lead:
+            self._jumped = set(store.streams)
 
     def _take_messages(self, messages: Iterable[Message]) -> None:
         """Call it while the store is changing."""
@@ -55,7 +59,8 @@ class MessageFollower(Follower):
             for record in records:
                 part, stamp = self._part(record), self._time(record)
                 if record:
-                    when = microseconds(message.arrived if math.isnan(stamp) else stamp)
+                    arrived = message.arrived + self._lead * (message.arrived < UNSET_BEFORE)
+                    when = microseconds(arrived if math.isnan(stamp) else stamp)
                     groups[Identity(message.origin, part, "calendar")].append((when, record))
         for identity, group in groups.items():
             times, fields = zip(*group, strict=True)
@@ -108,6 +113,17 @@ class MessageFollower(Follower):
 def _as_name(value: object) -> str:
     text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
     return "".join(filter(str.isprintable, text[:MAX_WORD_CHARACTERS]))
+
+
+def _lead_over_an_unset_clock(store: ReadingStore) -> float:
+    """It tells the same times after each boot, and earlier readings may have spent their budget."""
+    if (now := time.time()) >= UNSET_BEFORE:
+        return 0
+    to_come = range(microseconds(now), microseconds(UNSET_BEFORE))
+    dated = (stream for stream in store.streams.values() if stream.timing == "calendar")
+    ends = (block.latest for stream in dated for block in stream.blocks_during(to_come))
+    used = [end / MICROSECONDS for end in ends if end in to_come]
+    return max(used) + _BETWEEN_BOOTS_SECONDS - now if used else 0
 
 
 def _clock_offset() -> float:

@@ -34,15 +34,19 @@ class Sensing:
         self._topics = [Topics(source, store) for source in sources if source.topic]
         self.followers = [*self._stored, *self._scripts, *self._topics]
         self.filters = list(dict.fromkeys(each.pattern.filter for each in self._topics))
-        self._polled_at = -math.inf
+        self._poll_at = -math.inf
 
     def poll(self) -> None:
         for script in self._scripts:
             script.poll()
-        if time.monotonic() - self._polled_at >= POLL_SECONDS:
+        if time.monotonic() >= self._poll_at:
             for follower in self._stored:
                 follower.poll()
-            self._polled_at = time.monotonic()
+            self.rest(POLL_SECONDS)
+
+    def rest(self, seconds: float) -> None:
+        """Of files and tables, which keep what they have."""
+        self._poll_at = time.monotonic() + seconds
 
     def review(self) -> None:
         for follower in self.followers:

@@ -23,6 +23,8 @@ from fedmq_core.settings import suggest
 
 Row = Sequence[Any]  # the value of `order_by`, and then the table's columns
 
+_OF_OUR_STORE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE)  # as the table is only read
+
 
 class Bookmark(Record):
     key: int | float | str  # of the last row that was read
@@ -51,6 +53,8 @@ class SqliteTable(Follower):
         except Disturbed:
             self._shape = None
         except sqlite3.Error as error:
+            if getattr(error, "sqlite_errorcode", None) in _OF_OUR_STORE:
+                raise
             self._report("", f"{self.source.name}: {error}. Check the path and its permissions.")
         except UserError as error:
             self._report("", error)

@@ -1,14 +1,20 @@
 """The coordinator as a daemon."""
 
 import logging
+import sqlite3
 from argparse import Namespace
 from contextlib import suppress
+from functools import partial
 
 from coordinator.coordinator import Coordinator, Superseded
-from coordinator.fleet import Fleet
-from coordinator.monitoring.server import monitoring
-from fedmq_core.daemon import link_for, serve
+from coordinator.fleet import DATABASE_FILE, KEY_FILE, Fleet
+from coordinator.monitoring.server import Monitor, monitoring
+from fedmq_core.daemon import link_for, outlast_a_full_disk, serve
+from fedmq_core.database import verify
+from fedmq_core.disk import could_not_write
 from fedmq_core.files import own_directory
+from fedmq_core.protocol.keys import PrivateKeys
+from fedmq_core.watchman import Watchman
 
 log = logging.getLogger(__name__)
 
@@ -22,11 +28,34 @@ def coordinator(options: Namespace) -> None:
         monitoring(fleet.path, fleet.settings.dashboard) as monitor,
     ):
         log.info("coordinator of fleet %s", fleet.settings.name)
-        while True:
-            with suppress(Superseded):
-                with fleet.database.transaction():  # so the keys are of this generation
-                    machine = Coordinator(fleet.settings.name, fleet.keys, fleet.database)
-                link = link_for(machine, fleet.settings.access, fleet.logins)
-                serve(machine, link, JOB_POLL_SECONDS, monitor.beat)
-            log.info("starting afresh, with new keys or a restored database")
-            del fleet.keys
+        outlast_a_full_disk(fleet.path, partial(_coordinate, fleet, monitor))
+
+
+def _coordinate(fleet: Fleet, monitor: Monitor) -> None:
+    """From what is stored, until a command has replaced that."""
+    verify(path := fleet.path / DATABASE_FILE)
+    watchman = Watchman([path])
+
+    def chore() -> None:
+        monitor.beat()
+        watchman.tick()
+
+    try:
+        with fleet.database.transaction():  # so the keys are of this generation
+            keys = PrivateKeys.load(fleet.path / KEY_FILE)
+            machine = Coordinator(fleet.settings.name, keys, fleet.database)
+        link = link_for(machine, fleet.settings.access, fleet.logins)
+        serve(machine, link, JOB_POLL_SECONDS, chore)
+    except Superseded:
+        log.info("starting afresh, with new keys or a restored database")
+    except sqlite3.Error as error:
+        if could_not_write(error):
+            _tell_the_job(fleet)
+        raise
+
+
+def _tell_the_job(fleet: Fleet) -> None:
+    """So small a change often fits in the space that the database already has."""
+    with suppress(sqlite3.Error):
+        if job := fleet.jobs.first_in_line():
+            fleet.jobs.set_state(job, "waiting", "waiting for space on the coordinator's disk")
