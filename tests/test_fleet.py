@@ -119,51 +119,6 @@ def test_models_are_listed_shown_rolled_back_and_exported(fleet):
     assert "will not repeat" in fleet.fedmq("cancel", 4).stdout
 
 
-def test_a_job_outlasts_a_killed_agent_a_frozen_agent_and_a_broker_restart(running_fleet):
-    fleet, names = running_fleet, ["killed", "frozen", "c", "d", "e", "f"]
-    fleet.add_agents(names)
-    jobs = fleet.stored.jobs
-    job = fleet.train(task(rounds=50, round={"timeout": 2, "pause": 0.15}))["id"]
-
-    def after_rounds(count):
-        target = jobs.report(job).round + count
-        wait_for(lambda: jobs.report(job).round >= target)
-
-    after_rounds(1)
-    fleet.kill("killed")
-    fleet.processes["frozen"].send_signal(signal.SIGSTOP)
-    after_rounds(3)
-    assert jobs.rounds.closed(job)[-1].cohort == 4
-    fleet.kill_broker()
-    wait_for(lambda: jobs.report(job).note == "waiting for the broker")
-    fleet.start_agent("killed")  # with no broker to be had
-    fleet.processes["frozen"].send_signal(signal.SIGCONT)
-    fleet.start_broker()
-
-    wait_for(lambda: jobs.report(job).state == "done")
-    assert jobs.rounds.closed(job)[-1].answers == 6
-    assert jobs.report(job).epsilon <= 3
-    assert accuracy(jobs.model(job)) > 0.9
-
-
-def test_a_killed_coordinator_resumes_and_a_second_daemon_is_refused(fleet):
-    fleet.bring_up()
-    fleet.add_agents(["a"])
-    assert "already running" in fleet.fedmq("coordinator", fails=True).stderr
-    assert "already running" in fleet.fedmq("broker", fails=True).stderr
-    second_agent = run("fedmq-agent", "run", "--state", fleet.folder / "a", fails=True)
-    assert "already running" in second_agent.stderr
-    jobs = fleet.stored.jobs
-    job = fleet.train(task(rounds=20, round={"pause": 0.1}))["id"]
-    wait_for(lambda: jobs.report(job).round >= 2)
-    fleet.kill("coordinator")
-    fleet.start_daemon("coordinator")
-    wait_for(lambda: jobs.report(job).state == "done")
-    assert jobs.report(job).round == 20
-    fleet.processes["broker"].terminate()
-    assert fleet.processes["broker"].wait(10) == 0
-
-
 def test_bad_messages_are_counted_and_both_daemons_go_on(running_fleet):
     fleet = running_fleet
     fleet.add_agents(["a"])

@@ -1,12 +1,14 @@
 """A fleet of real processes, run through the commands that users type."""
 
 import json
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
 
 from coordinator.fleet import Fleet
+from edge_agent.state import StateDirectory
 from fedmq_core.link import Change, Link
 from fedmq_core.protocol.topics import Packet
 from tests.support.data import write_readings
@@ -56,16 +58,26 @@ class RealFleet:
     def start_daemon(self, name):
         self._start(name, "fedmq", name, "--fleet", self.path)
 
-    def start_agent(self, name):
-        self._start(name, "fedmq-agent", "run", "--state", self.folder / name)
+    def start_agent(self, name, **options):
+        self._start(name, "fedmq-agent", "run", "--state", self.folder / name, **options)
 
-    def _start(self, name, *command):
+    def _start(self, name, *command, **options):
         with (self.folder / f"{name}.log").open("ab") as log:
-            self.processes[name] = subprocess.Popen(command_line(*command), stderr=log)
+            self.processes[name] = subprocess.Popen(command_line(*command), stderr=log, **options)
 
     def kill(self, name):
         self.processes[name].kill()
         self.processes[name].wait()
+
+    def signal(self, number, *names):
+        for name in names:
+            self.processes[name].send_signal(number)
+
+    def revive(self, agent):
+        """Whether it is frozen or dead."""
+        self.signal(signal.SIGCONT, agent)
+        if self.processes[agent].poll() is not None:
+            self.start_agent(agent)
 
     def stop_all(self):
         for name in self.processes:
@@ -80,13 +92,15 @@ class RealFleet:
         state = self.folder / name
         return run("fedmq-agent", "join", token, "--state", state, *arguments, **options)
 
-    def add_agents(self, names, *join_options):
+    def add_agents(self, names, *join_options, **settings):
         tokens = self.fedmq("invite", *names).stdout.splitlines()
         for seed, (name, token) in enumerate(zip(names, tokens, strict=True)):
             data = self.folder / f"{name}.csv"
             if not data.exists():
                 write_readings(data, seed=seed)
             self.join(name, token, "--data", data, *join_options)
+            if settings:
+                StateDirectory(self.folder / name).save_settings(settings)
             self.start_agent(name)
         wait_for(lambda: self.online() >= set(names))
 
