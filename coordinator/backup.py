@@ -14,7 +14,7 @@ from typing import NamedTuple
 from coordinator.fleet import DATABASE_FILE, KEY_FILE, SETTINGS_FILE, Fleet
 from coordinator.reports import ENDED
 from coordinator.schema import MIGRATIONS
-from fedmq_core.database import Database, open_database
+from fedmq_core.database import Database, open_database, verify
 from fedmq_core.errors import UserError
 from fedmq_core.files import is_owned, write_file
 from fedmq_core.protocol.keys import PrivateKeys
@@ -35,6 +35,7 @@ class Restored(NamedTuple):
 
 
 def back_up(fleet: Fleet, path: Path) -> None:
+    verify(fleet.path / DATABASE_FILE)  # a damaged one must not replace a good backup
     with TemporaryDirectory(dir=fleet.path) as scratch:
         snapshot, archive = Path(scratch, DATABASE_FILE), Path(scratch, "backup")
         with closing(sqlite3.connect(snapshot)) as copy:
@@ -100,8 +101,8 @@ def _present_database(folder: Path) -> Iterator[Database | None]:
     """None if it is lost or damaged."""
     database = None
     with suppress(UserError, sqlite3.DatabaseError):
-        opened = open_database(folder / DATABASE_FILE, MIGRATIONS, create=False)
-        database = opened if opened.value("PRAGMA quick_check") == "ok" else None
+        verify(folder / DATABASE_FILE)
+        database = open_database(folder / DATABASE_FILE, MIGRATIONS, create=False)
     if not database and is_owned(folder):
         raise UserError("the coordinator holds on to a lost database. Stop it, and restore again.")
     try:

@@ -52,7 +52,8 @@ def run(arguments: Namespace) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     try:
-        resolve_name(arguments.function)(arguments)
+        with _explained_by_damage(arguments):
+            resolve_name(arguments.function)(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         sys.exit(0 if getattr(arguments, "daemon", False) else 130)
@@ -66,6 +67,21 @@ def run(arguments: Namespace) -> None:
         _fail(f"{cause}. Check the path, its permissions and the free space.")
     except sqlite3.DatabaseError as error:
         _fail(f"the database failed: {error}. Check its permissions and the free space.")
+
+
+@contextmanager
+def _explained_by_damage(arguments: Namespace) -> Iterator[None]:
+    """A damaged record can make any code fail, in any way."""
+    try:
+        yield
+    except (UserError, OSError):
+        raise
+    except Exception:
+        from fedmq_core.database import verify_all
+
+        for name in SERVICE_DIRECTORIES.keys() & vars(arguments).keys():
+            verify_all(getattr(arguments, name))
+        raise
 
 
 def _fail(message: str) -> NoReturn:

@@ -25,6 +25,7 @@ from fedmq_core.doctor.connection import (
 from fedmq_core.doctor.findings import (
     Finding,
     check_clock,
+    check_databases,
     check_disk,
     check_running,
     judged,
@@ -55,6 +56,7 @@ def _findings(state: StateDirectory, options: Namespace) -> Iterator[Finding]:
     if disk.ok or state.has_joined:  # to apply, it makes keys
         yield from _way_to_the_fleet(state.credentials(), options.timeout)
     if disk.ok:  # reading the sources needs room
+        yield check_databases(state.verify)
         try:
             yield from _data(state, options)
         except UserError as error:

@@ -20,6 +20,7 @@ from broker.mosquitto import TUNING, Listener
 from broker.supervisor import POLL_SECONDS, supervise
 from coordinator.fleet import DATABASE_FILE, KEY_FILE, Fleet
 from fedmq_core.command_line import listed, print_json, shell_line
+from fedmq_core.daemon import outlast_a_full_disk
 from fedmq_core.errors import UserError
 from fedmq_core.files import hand_to_owner
 from fedmq_core.protocol.keys import PrivateKeys
@@ -41,7 +42,7 @@ def broker(options: Namespace) -> None:
     elif settings.mosquitto:
         listener = _listener(fleet, fleet.path / "broker", RENEWED_LIFETIME)
         hand_to_owner(listener.folder)
-        supervise(listener, _updater(fleet, listener))
+        outlast_a_full_disk(fleet.path, lambda: supervise(listener, _updater(fleet, listener)))
     elif not settings.embedded_broker:
         _print_lines_for_your_own(fleet)
     elif [(it.scheme, it.host) for it in settings.broker.addresses] == [("mqtt", embedded.HOST)]:

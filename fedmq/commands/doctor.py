@@ -6,9 +6,10 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import get_args
 
-from coordinator.fleet import Fleet
+from coordinator.fleet import DATABASE_FILE, Fleet
 from coordinator.forecast import excuses
 from fedmq_core.command_line import listed
+from fedmq_core.database import verify
 from fedmq_core.doctor.connection import (
     Examination,
     at_each_address,
@@ -19,6 +20,7 @@ from fedmq_core.doctor.connection import (
 from fedmq_core.doctor.findings import (
     Finding,
     check_clock,
+    check_databases,
     check_disk,
     check_running,
     judged,
@@ -41,8 +43,10 @@ def _findings(fleet: Fleet, patience: float) -> Iterator[Finding]:
     yield check_running(fleet.path, "coordinator", "fedmq coordinator")
     yield from _broker(fleet, patience)
     if disk.ok:  # SQLite needs room even to read
-        yield from _devices(fleet)
-        yield from _last_job(fleet)
+        yield (stored := check_databases(lambda: verify(fleet.path / DATABASE_FILE)))
+        if stored.ok:
+            yield from _devices(fleet)
+            yield from _last_job(fleet)
 
 
 def _broker(fleet: Fleet, patience: float) -> Iterator[Finding]:

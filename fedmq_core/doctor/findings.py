@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,6 +54,14 @@ def check_clock() -> Finding:
 def check_running(folder: Path, daemon: str, by_hand: str) -> Finding:
     start = f"not running. Start it: `sudo systemctl start fedmq-{daemon}`, or `{by_hand}`."
     return judged(daemon, is_owned(folder), "running", start)
+
+
+def check_databases(verify: Callable[[], None]) -> Finding:
+    try:
+        verify()
+    except UserError as error:
+        return Finding("databases", False, str(error))
+    return Finding("databases", True, "whole")
 
 
 def check_disk(folder: Path) -> Finding:

@@ -37,7 +37,7 @@ EXPLANATIONS: dict[Reason, str] = {
     "budget_spent": "too little privacy budget is left (see `fedmq-agent budget`; "
     "new readings bring more, and a lower epsilon needs less)",
     "too_large": "the model is too large for the profile in agent.toml, or a window for memory",
-    "disk_full": "the device cannot write the job's rows to its disk (see the agent's log)",
+    "disk_full": "the device's disk is full, until some space is freed there",
     "too_hot": "the device is at 80 °C or more, until it cools",
     "low_voltage": "the device's power supply is too weak, until it recovers",
     "faulty": "the device got a known answer wrong, and is tested again at each new job "
@@ -45,7 +45,7 @@ EXPLANATIONS: dict[Reason, str] = {
     "other": "a reason that only a newer fedmq knows (see the agent's log)",
 }
 
-PASSING: set[Reason] = {"too_hot", "low_voltage"}  # worth waiting for
+PASSING: set[Reason] = {"disk_full", "too_hot", "low_voltage"}  # worth waiting for
 
 
 class Offline(Record):
