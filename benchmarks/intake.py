@@ -17,10 +17,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.real_fleet import peak_mib
 from fedmq_core.tasks.task import Task
 from tests.support.fleets import RealFleet, command_line
 from tests.support.mosquitto import Mosquitto
+from tests.support.usage import peak_mib
 from tests.support.waiting import wait_for
 
 SENSORS = [f"sensor{number}" for number in range(8)]

@@ -7,7 +7,6 @@ DIR holds train/DEVICE.csv and test.csv. Linux only: memory is read from /proc.
 
 import argparse
 import json
-import re
 import shutil
 import signal
 import time
@@ -17,14 +16,10 @@ from tempfile import TemporaryDirectory
 
 from tests.support.fleets import RealFleet, run
 from tests.support.mosquitto import Mosquitto
+from tests.support.usage import peak_mib
 from tests.support.waiting import wait_for
 
 PLAIN_FEDAVG = ["--no-privacy", "--strategy", "fedavg"]
-
-
-def peak_mib(process):
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) / 1024
 
 
 def measure(fleet, title, runs, *arguments):

@@ -17,11 +17,11 @@ import numpy as np
 import psutil
 
 from benchmarks.crowd import Crowd
-from benchmarks.real_fleet import peak_mib
 from broker.embedded import free_port
 from coordinator.reports import ENDED
 from tests.support.data import table_task, write_table
 from tests.support.fleets import RealFleet
+from tests.support.usage import peak_mib
 from tests.support.waiting import wait_for
 
 FEATURES, CLASSES, ROWS = 64, 6, 60

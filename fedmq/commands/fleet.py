@@ -69,7 +69,7 @@ def status(options: Namespace) -> None:
     fleet = Fleet(options.fleet)
     if options.json:
         identity = {"fleet": fleet.settings.name, "broker": str(fleet.settings.devices_access)}
-        jobs = [job.model_dump() for job in fleet.jobs.reports()]
+        jobs = [job.model_dump() for job in fleet.jobs.current_reports()]
         print_json({**identity, **fleet.devices.report(fleet.is_running), "jobs": jobs})
     elif options.watch:
         with suppress(KeyboardInterrupt):

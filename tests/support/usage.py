@@ -14,6 +14,10 @@ def resident_mib(process):
     return _field(process, "status", "VmRSS") / 1024
 
 
+def peak_mib(process):
+    return _field(process, "status", "VmHWM") / 1024
+
+
 def threads(process):
     return _field(process, "status", "Threads")
 
