@@ -21,7 +21,6 @@ class ReadingStore:
         self._database = open_database(path, MIGRATIONS, create=True)
         # Copying each commit on from the log would double the day's writes to the card.
         self._database.execute("PRAGMA wal_autocheckpoint = 1000")
-        self._database.execute("PRAGMA journal_size_limit = 4000000")
         self.running_time = float(self._database.value("SELECT seconds FROM running_time"))
         self.layout_version = 0  # rises whenever a stream or a column comes or goes
         self.rollbacks = -1

@@ -9,7 +9,7 @@ INSERT INTO "curves" VALUES(1,2,0.44);
 INSERT INTO "curves" VALUES(1,3,0.2557);
 INSERT INTO "curves" VALUES(1,4,0.08364);
 INSERT INTO "curves" VALUES(1,5,0.02981);
-INSERT INTO "curves" VALUES(2,2,0.373);
+INSERT INTO "curves" VALUES(2,2,0.3598);
 CREATE TABLE daemon (
         boot INTEGER NOT NULL,
         connected INTEGER NOT NULL,
@@ -18,7 +18,7 @@ CREATE TABLE daemon (
         founded_at REAL NOT NULL,
         round_floor INTEGER NOT NULL
     );
-INSERT INTO "daemon" VALUES(1799072261,1,'{}',X'2700FBDCC7A8574B',1799072261.0,0);
+INSERT INTO "daemon" VALUES(1799073175,1,'{}',X'B424257020CA05E2',1799073175.0,0);
 CREATE TABLE devices (
         name TEXT PRIMARY KEY,
         signing_key BLOB NOT NULL,
@@ -37,9 +37,9 @@ CREATE TABLE devices (
         faulty INTEGER NOT NULL DEFAULT FALSE,
         last_seen TEXT
     );
-INSERT INTO "devices" VALUES('a',X'23136A515CE04E9EC90E9E88D2A891D8483E63AC7CB14B8885D658ABFCF3B1F3',X'A1CE033F19571FDC4C30BB6AB96AB648CB319ABAEFAD09A6E4164C62BC496C3C','$7$101$dXWGVPIzGNFQVnqU$VSgLjCuCeyQWl3Mo+P4ZSHh+g6sNzJGiQ/7ko8HrzuKj0nsF8zPSzvkldqc3zhtzFD9wd76eRdECNIv308rPEg==',X'23136A515CE04E9EC90E9E88D2A891D8483E63AC7CB14B8885D658ABFCF3B1F3','2027-01-04 14:17:41','2027-01-04 14:17:41',0,NULL,1,'0.1.0',NULL,'generic',0,0,'2027-01-04 14:17:41');
-INSERT INTO "devices" VALUES('b',X'A32E91A6D80A59902C76CA03525DE85E08FB5FF53AAE3F96825D390532B58577',X'B99196ED74EC0CDEA63649B82144A3AEFE9CD6F32B0A53A9E169534D4A40E87F','$7$101$SYCdaraHdp8p2Wfw$LfpMxm5S6RzcSpGjPHGFjr9yQ8cLxp7AWvRUJ+XavqgjktVgafXG0sugDv98f2xlOF6rqA7O166Yzb7deP8cxQ==',X'A32E91A6D80A59902C76CA03525DE85E08FB5FF53AAE3F96825D390532B58577','2027-01-04 14:17:41','2027-01-04 14:17:41',0,NULL,1,'0.1.0',NULL,'generic',0,0,'2027-01-04 14:17:41');
-INSERT INTO "devices" VALUES('c',X'4951A9EEACDB83FE4FB59880780195DC1E2D62548F1E51B0786E7BB1360DC85B',X'09369AD22E5AB0139EB3786450BA90D7AF7A1593C8DEAA8572736AE6A4FD6A7E','$7$101$JBtoMoAGZEI7mc9J$JQxBfkEaA2JdxolivKTKVu1RjTn2652RCq9OrrpkHpAUvPD5H2Ulxh5c2UbG4GL2jwZeRnG0rmLRLzK6rX3sNg==',X'4951A9EEACDB83FE4FB59880780195DC1E2D62548F1E51B0786E7BB1360DC85B','2027-01-04 14:17:41','2027-01-04 14:17:41',0,NULL,1,'0.1.0',NULL,'generic',0,0,'2027-01-04 14:17:41');
+INSERT INTO "devices" VALUES('a',X'EC841D75D20238770C5DF59F352E6C6C8E9CBC01DDF209D24CFA2B603C01E7DB',X'49A34A4356BD9891C8119472F3618035CDB8A03FD19DC72142BBD89657719243','$7$101$QrDP83yxtwNhathN$UzdEsmEZMxyDn2PqUL/f1ynVfhiLV/DyeJCQtNmQMROGn+ezLP9BcuzBcgfSMC+Ucq22QpNfUwr/gaizQQYKVg==',X'EC841D75D20238770C5DF59F352E6C6C8E9CBC01DDF209D24CFA2B603C01E7DB','2027-01-04 14:32:55','2027-01-04 14:32:55',0,NULL,1,'0.1.0',NULL,'generic',0,0,'2027-01-04 14:32:57');
+INSERT INTO "devices" VALUES('b',X'DA79FB0A6163831E1103AC7BE49F6D0BF0DB20C103FDE9A44D313FF263C6C3B8',X'849227F7E88B78F2089D6E704C06BE9E8AF70E0125C142C8D8C9CE90CC01EB10','$7$101$/1DCfpmfUcNbTY7m$7qqoyQG6kAn7cI6b4lNWt5x0hCsbbsCZjwddfRQi7G7GZPkZ0Au2uO1sRU3QPN5WFdA8usT8JQxWJJ7yv0H3Jw==',X'DA79FB0A6163831E1103AC7BE49F6D0BF0DB20C103FDE9A44D313FF263C6C3B8','2027-01-04 14:32:55','2027-01-04 14:32:55',0,NULL,1,'0.1.0',NULL,'generic',0,0,'2027-01-04 14:32:57');
+INSERT INTO "devices" VALUES('c',X'48B42CA305B09D8BB22A7972AD7482B86CFE070FEF4B80C336725F26872C4C06',X'AFFCAC58E98AC9E16BD1A95986D231AF99A9A62DDC0D967BA40A641913D87B33','$7$101$5vweCNlfCnILo3Je$4uh72mxBXgH5iA2q+/ky7Clm/npwLlYJ9P3INzPd6r9vLGtAu1ax3R3CaaGVZCutDlSBD4a6YaJc6IL9DjIGRw==',X'48B42CA305B09D8BB22A7972AD7482B86CFE070FEF4B80C336725F26872C4C06','2027-01-04 14:32:56','2027-01-04 14:32:56',0,NULL,1,'0.1.0',NULL,'generic',0,0,'2027-01-04 14:32:57');
 CREATE TABLE forecasts (job INTEGER PRIMARY KEY REFERENCES jobs, document TEXT NOT NULL);
 INSERT INTO "forecasts" VALUES(1,'{"needed":2,"ready":["a","b","c"],"sitting_out":{},"absent":[],"noise":null,"after":null}');
 INSERT INTO "forecasts" VALUES(2,'{"needed":2,"ready":["a","b","c"],"sitting_out":{},"absent":[],"noise":"shared","after":{"epsilon":100.0,"lifetime_epsilon":110.0,"jobs_left":0}}');
@@ -51,9 +51,9 @@ CREATE TABLE invitations (
         login TEXT NOT NULL,
         used_by BLOB
     );
-INSERT INTO "invitations" VALUES(X'F86F6D60A2BD2275D7D349BD5EC1021EE3AC122E78E300AC0301F1603AE6C97D','a',0.0,'$7$101$kNQ7IiYn72OYeN7c$U6JAbWwjj4Y3K1V2P1h1oDZUS+xOdTrHd8LMhMwjifr+scxyESITEqukCjjHUrBGc5MOQ+6AqpRuSg5qUYj4mQ==',X'23136A515CE04E9EC90E9E88D2A891D8483E63AC7CB14B8885D658ABFCF3B1F3');
-INSERT INTO "invitations" VALUES(X'BB37DED659176D1083730447CF089BB0251CA3FCE9A03D2D837635DE5A5DA872','b',0.0,'$7$101$+rK63HESMFwFTA4P$zS7idfI8FRGreCxvo1veGUw3gc1OYvzohJsXwI/hNe2XjOUXpERCrB+WkZXrazf5c8DMxbATnQMwMiYF2sXrVQ==',X'A32E91A6D80A59902C76CA03525DE85E08FB5FF53AAE3F96825D390532B58577');
-INSERT INTO "invitations" VALUES(X'0AB9AAB0BBD61CA5BEF8CB677D25E7E5668DE54BC945ED9A23235FA38C2BF868','c',0.0,'$7$101$OU1kYu+hUnf+T8Ss$Ot+fnHbxDhNi6RFs4JYDv4oOpUtEMogpvSbsCpSMb59qIN8d0N1VbQIrAa9G1Wcnl643UlRreF1aUcwY6GBMbg==',X'4951A9EEACDB83FE4FB59880780195DC1E2D62548F1E51B0786E7BB1360DC85B');
+INSERT INTO "invitations" VALUES(X'950295526BF7079E6DE218E0570CFFEDC1AC4FA5DEE8934FF256897020956319','a',0.0,'$7$101$p9rIU4Xj23yiLBsd$FQStBKdMSYwvZjQ9igbW+kuzeBrMJnz/bucL7A+1BUhzWkj8u599+Qci7ovQrpUpic9KpfMVVgF56V4ULaeHpg==',X'EC841D75D20238770C5DF59F352E6C6C8E9CBC01DDF209D24CFA2B603C01E7DB');
+INSERT INTO "invitations" VALUES(X'022C7FE9853223B19888D59AA91CEFB28B1667CAD1530BB4B0F614044F7FB90C','b',0.0,'$7$101$HgaC86c9sJZuwkj9$YRaBVeisNUaUNblCQ3fQjBkPR5frOOa8QT19qtX4zbf4c/5JhkxZX18cl6ipY3U/Csap86wOIaw/FoFi+kmr8A==',X'DA79FB0A6163831E1103AC7BE49F6D0BF0DB20C103FDE9A44D313FF263C6C3B8');
+INSERT INTO "invitations" VALUES(X'337D8BF195D3AFEF8C57F559F171928E266AB2FA42AD4FAD47AB61F4AF429B20','c',0.0,'$7$101$p0+JVq3QKt+2oYMB$9ZdNwa1Xc6aaEHwBpc7wud7wJey6D+rQj/mjX+x8XOEuWb1Gyx6g/hkUKdFAmEziIAGff0YU/cwv/0wzua+phg==',X'48B42CA305B09D8BB22A7972AD7482B86CFE070FEF4B80C336725F26872C4C06');
 CREATE TABLE job_totals (
         job INTEGER PRIMARY KEY REFERENCES jobs,
         rounds INTEGER NOT NULL DEFAULT 1,
@@ -63,7 +63,7 @@ CREATE TABLE job_totals (
         shared_noise INTEGER NOT NULL DEFAULT FALSE
     );
 INSERT INTO "job_totals" VALUES(1,10,5,0.0,0.0,0);
-INSERT INTO "job_totals" VALUES(2,10,2,3.96243123812343185363e+01,0.0,1);
+INSERT INTO "job_totals" VALUES(2,10,2,3.97094978918558112468e+01,0.0,1);
 CREATE TABLE jobs (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         uid BLOB NOT NULL DEFAULT (randomblob(8)),
@@ -78,8 +78,8 @@ CREATE TABLE jobs (
         is_archived INTEGER NOT NULL DEFAULT FALSE,
         created_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
     );
-INSERT INTO "jobs" VALUES(1,X'F3423309FC8E955C','{"format":1,"name":null,"label":"state","model":"logistic","classes":["fault","idle","running"],"features":["pressure","vibration","temperature"],"missing":[],"rows":null,"labelling":null,"ranges":{},"privacy":{"enabled":false,"epsilon":3.0,"delta":1e-6,"mechanism":"gaussian","unit":"row","noise":"shared"},"training":{"strategy":"auto","rounds":5,"balance":true,"max_rows":1000000},"evaluation":{"holdout":0.1},"schedule":null,"round":{"fraction":null,"count":null,"min_devices":null,"quorum":0.6666666666666666,"timeout":60.0,"pause":0.0},"fedavg":{"epochs":3,"batch_size":32,"learning_rate":null,"weighting":"rows","server_rate":[],"proximal":0.1,"clip":0.1}}','done',0,NULL,NULL,NULL,'live: it beat guessing on the held-out rows','too few rows were held out to judge the model closely. More labelled rows would help',0,'2027-01-04 14:17:41');
-INSERT INTO "jobs" VALUES(2,X'EBBD133C0004B115','{"format":1,"name":null,"label":"state","model":"logistic","classes":["fault","idle","running"],"features":["pressure","vibration","temperature"],"missing":[],"rows":null,"labelling":null,"ranges":{},"privacy":{"enabled":true,"epsilon":100.0,"delta":1e-6,"mechanism":"gaussian","unit":"row","noise":"shared"},"training":{"strategy":"auto","rounds":4,"balance":true,"max_rows":1000000},"evaluation":{"holdout":0.1},"schedule":null,"round":{"fraction":null,"count":null,"min_devices":null,"quorum":0.6666666666666666,"timeout":60.0,"pause":0.0},"fedavg":{"epochs":3,"batch_size":32,"learning_rate":null,"weighting":"rows","server_rate":[],"proximal":0.1,"clip":0.1}}','running',0,NULL,NULL,'{"epsilon":100.0,"lifetime_epsilon":110.0,"jobs_left":0}',NULL,NULL,0,'2027-01-04 14:17:41');
+INSERT INTO "jobs" VALUES(1,X'F32FBFD8F330462B','{"format":1,"name":null,"label":"state","model":"logistic","classes":["fault","idle","running"],"features":["pressure","vibration","temperature"],"missing":[],"rows":null,"labelling":null,"ranges":{},"privacy":{"enabled":false,"epsilon":3.0,"delta":1e-6,"mechanism":"gaussian","unit":"row","noise":"shared"},"training":{"strategy":"auto","rounds":5,"balance":true,"max_rows":1000000},"evaluation":{"holdout":0.1},"schedule":null,"round":{"fraction":null,"count":null,"min_devices":null,"quorum":0.6666666666666666,"timeout":60.0,"pause":0.0},"fedavg":{"epochs":3,"batch_size":32,"learning_rate":null,"weighting":"rows","server_rate":[],"proximal":0.1,"clip":0.1}}','done',0,NULL,NULL,NULL,'live: it beat guessing on the held-out rows','too few rows were held out to judge the model closely. More labelled rows would help',0,'2027-01-04 14:32:56');
+INSERT INTO "jobs" VALUES(2,X'C9660576A87472A1','{"format":1,"name":null,"label":"state","model":"logistic","classes":["fault","idle","running"],"features":["pressure","vibration","temperature"],"missing":[],"rows":null,"labelling":null,"ranges":{},"privacy":{"enabled":true,"epsilon":100.0,"delta":1e-6,"mechanism":"gaussian","unit":"row","noise":"shared"},"training":{"strategy":"auto","rounds":4,"balance":true,"max_rows":1000000},"evaluation":{"holdout":0.1},"schedule":null,"round":{"fraction":null,"count":null,"min_devices":null,"quorum":0.6666666666666666,"timeout":60.0,"pause":0.0},"fedavg":{"epochs":3,"batch_size":32,"learning_rate":null,"weighting":"rows","server_rate":[],"proximal":0.1,"clip":0.1}}','running',0,NULL,NULL,'{"epsilon":100.0,"lifetime_epsilon":110.0,"jobs_left":0}',NULL,NULL,0,'2027-01-04 14:32:57');
 CREATE TABLE models (
         version INTEGER PRIMARY KEY AUTOINCREMENT,
         job INTEGER NOT NULL UNIQUE REFERENCES jobs,
@@ -87,7 +87,7 @@ CREATE TABLE models (
         document TEXT NOT NULL
     );
 INSERT INTO "models" VALUES(6,1,10,'{"label":"state","classes":["fault","idle","running"],"features":["pressure","vibration","temperature"],"missing":[],"recipe":null,"epsilon":null,"delta":null,"unit":null,"mechanism":null,"noise":null,"reading_epsilon":null,"format":1,"centre":[1016.229117866814,0.0022968952679078775,23.192808557665046],"spread":[6.369170789141503,0.0005200418683740316,3.595523482428421],"weights":[[2.072651310665627,-1.061700587224646,-1.1497091655096328],[-1.5244442875324862,2.7756750207609224,-1.248382913776169],[-1.3771277131396928,-1.2567659011731982,2.3558095738533287],[-0.39787930538071975,-1.0283367867237618,-0.27221232796270356]],"priorities":[1.0,1.0,1.0],"label_centre":null,"label_spread":null,"evaluation":{"rows":{"value":22.99999998288573,"margin":0.0},"metrics":{"accuracy":{"value":0.9565217398024839,"margin":0.13105951634013369},"balanced_accuracy":{"value":0.9629629633809225,"margin":0.18719421146536522}},"confusion":[[{"value":10.0,"margin":6.324555320336759},{"value":0.0,"margin":2.0},{"value":0.0,"margin":2.0}],[{"value":0.0,"margin":2.0},{"value":4.0,"margin":4.0},{"value":0.0,"margin":2.0}],[{"value":0.9999999828857289,"margin":2.0},{"value":0.0,"margin":2.0},{"value":8.0,"margin":5.656854249492381}]],"rival":null,"gain":{"value":0.6100073588020973,"margin":0.1844898489850128}}}');
-INSERT INTO "models" VALUES(8,2,19,'{"label":"state","classes":["fault","idle","running"],"features":["pressure","vibration","temperature"],"missing":[],"recipe":null,"epsilon":68.5458,"delta":1e-6,"unit":"row","mechanism":"gaussian","noise":"shared","reading_epsilon":null,"format":1,"centre":[1016.4625947596508,0.0021455651189407916,23.890283045808133],"spread":[6.280362074152043,0.0009068366609745217,4.5123859639402655],"weights":[[1.3519246451153044,-0.6758319998193717,-0.6233648159314905],[-1.4813403879812337,2.669681356301603,-1.2772905194599238],[-1.0595598406597768,-0.6382319979309576,1.7014591374663834],[0.16841541958549167,-0.6830937668651043,0.5852472887864124]],"priorities":[1.0,1.0,1.0],"label_centre":null,"label_spread":null,"evaluation":null}');
+INSERT INTO "models" VALUES(8,2,19,'{"label":"state","classes":["fault","idle","running"],"features":["pressure","vibration","temperature"],"missing":[],"recipe":null,"epsilon":68.8299,"delta":1e-6,"unit":"row","mechanism":"gaussian","noise":"shared","reading_epsilon":null,"format":1,"centre":[1015.1629471523,0.002345846600965293,23.003092478653336],"spread":[5.8929710067075,0.0005648703711846599,3.6838426503956296],"weights":[[1.4226034381935893,-0.6481873671993689,-0.7070162033616281],[-0.9473234396902341,1.8041876715147522,-0.861428089526313],[-1.0009707972094157,-0.6126198451087629,1.576660154860301],[-0.2761143928510687,0.15525006819906384,0.07848312378068827]],"priorities":[1.0,1.0,1.0],"label_centre":null,"label_spread":null,"evaluation":null}');
 CREATE TABLE outcome_totals (
         outcome TEXT PRIMARY KEY,
         rounds INTEGER NOT NULL,
@@ -97,14 +97,14 @@ CREATE TABLE outcome_totals (
 INSERT INTO "outcome_totals" VALUES('counted',19,19,0.0);
 CREATE TABLE progress (job INTEGER PRIMARY KEY REFERENCES jobs, packed BLOB NOT NULL);
 INSERT INTO "progress" VALUES(1,X'86A673757276657989A77363616C696E6782A663656E747265C4182A87BF3BD5C18F40F225DB41F0D0623F708FD1E65B313740A6737072656164C4184C0148E8077A1940C3929A686D0A413FA43DC8D0A1C30C40A677696E646F7782A663656E747265C418C3F62F3295CC8F4078F1F4833F4E633FAC96E79591843740A6737072656164C418901ECDF564D12A401D181B71368C503F0B96515263A11C40A57265616368C418FB957DA0A78798409643E0746B19713F442F91F6ADB24F40A7756E73697A656490A7626C757272656490A67370696B656490A56E6F697379C2AA7A6F6F6D735F6C65667401A764726F776E6564C2A977686974656E696E6782A670617373657300A964696D656E73696F6ECB4010000000000000A366697486A6726F756E647305A777656967687473C4307788F73F12987DBFC74E89BFCA0FB6BF39BF2540971795BFC977A4BFE41796BFD2AC0C407312BEBEF79F75BF120A82BEA56D6F64656CC4307788F73F12987DBFC74E89BFCA0FB6BF39BF2540971795BFC977A4BFE41796BFD2AC0C407312BEBEF79F75BF120A82BEA876656C6F63697479C43048081EBD15B0A13CBFAA503D6AE9733D43E3233D4F41FC3C84F1AF3D6DF6A23CF932A0BA555A503D50570EBD0941C23CA66D656D6F7279C4309F430E3EE21570BDD9F624BEA6BFA3BDD9F8263D3AFEC9BC29B91CBE64E8E4BD4093A93DD0CF98BDF082003E246C50BDA764616D70696E67CB3FF0000000000000A968656164636F756E7486A862795F636C617373C418000000000000494000000000000048400000000000804A40A76465766963657303A56E6F697365CB0000000000000000AA6C6173745F6E6F697365CB0000000000000000A97265636F756E746564C2AA7072696F72697469657393CB3FF0000000000000CB3FF0000000000000CB3FF0000000000000AA6576616C756174696F6E84A4726F777382A576616C7565CB4036FFFFFFB67EA9A66D617267696ECB0000000000000000A76D65747269637382A8616363757261637982A576616C7565CB3FEE9BD37ACBAB8AA66D617267696ECB3FC0C68EE841567CB162616C616E6365645F616363757261637982A576616C7565CB3FEED097B45F5EAEA66D617267696ECB3FC7F5FADC1F43A5A9636F6E667573696F6E939382A576616C7565CB4024000000000000A66D617267696ECB40194C583ADA5B5382A576616C7565CB0000000000000000A66D617267696ECB400000000000000082A576616C7565CB0000000000000000A66D617267696ECB40000000000000009382A576616C7565CB0000000000000000A66D617267696ECB400000000000000082A576616C7565CB4010000000000000A66D617267696ECB401000000000000082A576616C7565CB0000000000000000A66D617267696ECB40000000000000009382A576616C7565CB3FEFFFFFF6CFD51EA66D617267696ECB400000000000000082A576616C7565CB0000000000000000A66D617267696ECB400000000000000082A576616C7565CB4020000000000000A66D617267696ECB4016A09E667F3BCDA46761696E82A576616C7565CB3FE3852E270BFAA4A66D617267696ECB3FC79D5D05EAD476AB63616C6962726174696F6E82AA7368617270656E696E67CB3FF125FBEE250664A76F66667365747393CB8000000000000000CB8000000000000000CB8000000000000000');
-INSERT INTO "progress" VALUES(2,X'84A673757276657989A77363616C696E6782A663656E747265C41802A0E164B3C38F40C4A18D809393613FE0EDF596E9E33740A6737072656164C41846164E3C171F194016169EE618B74D3F2536F8E7AE0C1240A677696E646F7782A663656E747265C4185F1E9D0D1DC38F4010EEEF95FE57543F0C17B719BCDE3A40A6737072656164C418A706A8C2ED5827400DEEEF95FE57643FB264CFBBD2E92140A57265616368C418CBE71CA0365CAB402CEF90AC7E12833FBD6613C07BAD6140A7756E73697A656490A7626C757272656490A67370696B656490A56E6F697379C3AA7A6F6F6D735F6C65667402A764726F776E6564C2A977686974656E696E6783A670617373657302A56C6F776572C42870C4FEBF4D34EFBF422C3B40393DD5BF67DA753F955EF4BF23EC28BE789566BEACF4ABBE9662AA3FA964696D656E73696F6ECB4010000000000000A366697486A6726F756E647302A777656967687473C430DE0B2D405303ADBFD6949FBF909C3DC00FDCAA40417E23C0A89F07C02C63A3BF6AC959401775AC3E3CDFAEBFC4D2953FA56D6F64656CC430DE0B2D405303ADBFD6949FBF909C3DC00FDCAA40417E23C0A89F07C02C63A3BF6AC959401775AC3E3CDFAEBFC4D2953FA876656C6F63697479C43018BF733FC08CE9BEA2B3E6BE5B4484BFD36DF23FC60B6EBF9F1F39BF4C43E6BE98F6963F736FF13D8A99F9BE70BFDA3EA66D656D6F7279C4307783EB3F55797CBEA2DE9EBF945914401EB63CC0358C8B3F5F0E90BFB0A70BC08F1558404952F73CEBBB223F9A6689BFA764616D70696E67CB3FF0000000000000A968656164636F756E7487A862795F636C617373C4182A97F585C5614A40BF0AED69343E4940BC10B91EB4774A40A76465766963657303A56E6F697365CB3FF9DFA2305E0EE0AA6C6173745F6E6F697365CB3FF9DFA2305E0EE0AA6C6173745F7370656E64CB3FE30688F761C8A8A97265636F756E746564C2AA7072696F72697469657393CB3FF0000000000000CB3FF0000000000000CB3FF0000000000000');
+INSERT INTO "progress" VALUES(2,X'84A673757276657989A77363616C696E6782A663656E747265C418D7903CB74DB98F4047AFD7CD9837633FFEAD2EABCA003740A6737072656164C418F256D8FD66921740F2DEA6E27982423F3979D87E82780D40A677696E646F7782A663656E747265C41841D746ECCFBA8F400CEEEF95FE57643FA8336F55FA913740A6737072656164C418B99443AD1BD4264072F0CF5F98A1513F211B3F220E661A40A57265616368C418CBE71CA0365CAB402CEF90AC7E12833FBD6613C07BAD6140A7756E73697A656490A7626C757272656490A67370696B656490A56E6F697379C3AA7A6F6F6D735F6C65667402A764726F776E6564C2A977686974656E696E6783A670617373657302A56C6F776572C428D5B509C0EE33B9BF8496FC3F2A94CABFA5465E3F71FDE5BF78BE0F3E4BFD5F3E3778CCBCCDF0B8BFA964696D656E73696F6ECB4010000000000000A366697486A6726F756E647302A777656967687473C430DF1736409BEFA5BF04FFB4BFCA83F2BF9FEF66408D86DCBFD01F00C0A7D49CBF00D04940DE5E0DBFE0F99E3EC3BB203EA56D6F64656CC430DF1736409BEFA5BF04FFB4BFCA83F2BF9FEF66408D86DCBFD01F00C0A7D49CBF00D04940DE5E0DBFE0F99E3EC3BB203EA876656C6F63697479C430E05C7D3FCCD7DDBED1ADFCBEB91B2DBF1D87A43F04771CBF59432DBFC960D5BE01118A3F3F904BBE189CFB3D3857263DA66D656D6F7279C4307869B53FFC9EB2BD34A641BF883F2A40BB3944C08AAA4A3FA2F8D4BEEF91E3BF034E0F40590E36BECFE5F93EAEF808BFA764616D70696E67CB3FF0000000000000A968656164636F756E7487A862795F636C617373C418C53DF38860C44940A0A721D7360249404BA402117D674940A76465766963657303A56E6F697365CB3FF9DFA2305E0EE0AA6C6173745F6E6F697365CB3FF9DFA2305E0EE0AA6C6173745F7370656E64CB3FE30688F761C8A8A97265636F756E746564C2AA7072696F72697469657393CB3FF0000000000000CB3FF0000000000000CB3FF0000000000000');
 CREATE TABLE promotions (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         task TEXT NOT NULL,
         job INTEGER NOT NULL REFERENCES jobs,
         promoted_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
     );
-INSERT INTO "promotions" VALUES(1,'state',1,'2027-01-04 14:17:41');
+INSERT INTO "promotions" VALUES(1,'state',1,'2027-01-04 14:32:57');
 CREATE TABLE readers (name TEXT PRIMARY KEY, login TEXT NOT NULL);
 CREATE TABLE rounds (
         number INTEGER PRIMARY KEY,
@@ -118,26 +118,28 @@ CREATE TABLE rounds (
         seconds REAL,
         opened_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
     );
-INSERT INTO "rounds" VALUES(1,1,'census',NULL,0,3,3,'counted',0.0,'2027-01-04 14:17:41');
-INSERT INTO "rounds" VALUES(2,1,'scaling',NULL,0,3,3,'counted',0.0,'2027-01-04 14:17:41');
-INSERT INTO "rounds" VALUES(3,1,'scaling',NULL,0,3,3,'counted',0.0,'2027-01-04 14:17:41');
-INSERT INTO "rounds" VALUES(4,1,'scaling',NULL,0,3,3,'counted',0.0,'2027-01-04 14:17:41');
-INSERT INTO "rounds" VALUES(5,1,'training',NULL,0,3,3,'counted',0.0,'2027-01-04 14:17:41');
-INSERT INTO "rounds" VALUES(6,1,'training',NULL,0,3,3,'counted',0.0,'2027-01-04 14:17:41');
-INSERT INTO "rounds" VALUES(7,1,'training',NULL,0,3,3,'counted',0.0,'2027-01-04 14:17:41');
-INSERT INTO "rounds" VALUES(8,1,'training',NULL,0,3,3,'counted',0.0,'2027-01-04 14:17:41');
-INSERT INTO "rounds" VALUES(9,1,'training',NULL,0,3,3,'counted',0.0,'2027-01-04 14:17:41');
-INSERT INTO "rounds" VALUES(10,1,'evaluation',NULL,0,3,3,'counted',0.0,'2027-01-04 14:17:41');
-INSERT INTO "rounds" VALUES(11,2,'census',5.94547732513338367255e-01,1,3,3,'counted',0.0,'2027-01-04 14:17:41');
-INSERT INTO "rounds" VALUES(12,2,'scaling',9.3691053119791822823e-01,1,3,3,'counted',0.0,'2027-01-04 14:17:41');
-INSERT INTO "rounds" VALUES(13,2,'scaling',9.3691053119791822823e-01,1,3,3,'counted',0.0,'2027-01-04 14:17:41');
-INSERT INTO "rounds" VALUES(14,2,'scaling',6.24607020798612522227e-01,1,3,3,'counted',0.0,'2027-01-04 14:17:41');
-INSERT INTO "rounds" VALUES(15,2,'scaling',3.12303510399306261113e-01,1,3,3,'counted',0.0,'2027-01-04 14:17:41');
-INSERT INTO "rounds" VALUES(16,2,'curvature',2.7684219030002656936e+00,1,3,3,'counted',0.0,'2027-01-04 14:17:41');
-INSERT INTO "rounds" VALUES(17,2,'curvature',3.68661516749535467241e+00,1,3,3,'counted',0.0,'2027-01-04 14:17:41');
-INSERT INTO "rounds" VALUES(18,2,'training',9.92133199487720318643e+00,1,3,3,'counted',0.0,'2027-01-04 14:17:41');
-INSERT INTO "rounds" VALUES(19,2,'training',9.92133199487720141007e+00,1,3,3,'counted',0.0,'2027-01-04 14:17:41');
-INSERT INTO "rounds" VALUES(20,2,'training',9.92133199487720318643e+00,1,3,NULL,'open',NULL,'2027-01-04 14:17:41');
+INSERT INTO "rounds" VALUES(1,1,'census',NULL,0,3,3,'counted',0.0,'2027-01-04 14:32:56');
+INSERT INTO "rounds" VALUES(2,1,'scaling',NULL,0,3,3,'counted',0.0,'2027-01-04 14:32:56');
+INSERT INTO "rounds" VALUES(3,1,'scaling',NULL,0,3,3,'counted',0.0,'2027-01-04 14:32:56');
+INSERT INTO "rounds" VALUES(4,1,'scaling',NULL,0,3,3,'counted',0.0,'2027-01-04 14:32:56');
+INSERT INTO "rounds" VALUES(5,1,'training',NULL,0,3,3,'counted',0.0,'2027-01-04 14:32:56');
+INSERT INTO "rounds" VALUES(6,1,'training',NULL,0,3,3,'counted',0.0,'2027-01-04 14:32:56');
+INSERT INTO "rounds" VALUES(7,1,'training',NULL,0,3,3,'counted',0.0,'2027-01-04 14:32:56');
+INSERT INTO "rounds" VALUES(8,1,'training',NULL,0,3,3,'counted',0.0,'2027-01-04 14:32:57');
+INSERT INTO "rounds" VALUES(9,1,'training',NULL,0,3,3,'counted',0.0,'2027-01-04 14:32:57');
+INSERT INTO "rounds" VALUES(10,1,'evaluation',NULL,0,3,3,'counted',0.0,'2027-01-04 14:32:57');
+INSERT INTO "rounds" VALUES(11,2,'census',5.94547732513338367255e-01,1,3,3,'counted',0.0,'2027-01-04 14:32:57');
+INSERT INTO "rounds" VALUES(12,2,'scaling',9.79021932871963707079e-01,1,3,3,'counted',0.0,'2027-01-04 14:32:58');
+INSERT INTO "rounds" VALUES(13,2,'scaling',9.59441494214524515093e-01,1,3,3,'counted',0.0,'2027-01-04 14:32:58');
+INSERT INTO "rounds" VALUES(14,2,'scaling',0.940252664330234,1,3,3,'counted',0.0,'2027-01-04 14:32:58');
+INSERT INTO "rounds" VALUES(15,2,'scaling',3.28181113717496197867e-01,1,3,3,'counted',0.0,'2027-01-04 14:32:58');
+INSERT INTO "rounds" VALUES(16,2,'curvature',2.74465196630783792031e+00,1,3,3,'counted',0.0,'2027-01-04 14:32:58');
+INSERT INTO "rounds" VALUES(17,2,'curvature',3.65496153513327159956e+00,1,3,3,'counted',0.0,'2027-01-04 14:32:58');
+INSERT INTO "rounds" VALUES(18,2,'training',9.83614648425571402867e+00,1,3,3,'counted',0.0,'2027-01-04 14:32:58');
+INSERT INTO "rounds" VALUES(19,2,'training',9.83614648425571580503e+00,1,3,3,'counted',0.0,'2027-01-04 14:32:58');
+INSERT INTO "rounds" VALUES(20,2,'training',9.83614648425571402867e+00,1,3,NULL,'open',NULL,'2027-01-04 14:32:58');
+CREATE TABLE seal (total INTEGER NOT NULL);
+INSERT INTO "seal" VALUES(254823277328);
 CREATE INDEX invitations_by_device ON invitations (device);
 CREATE INDEX invitations_by_expiry ON invitations (expires_at);
 CREATE VIEW members AS SELECT * FROM devices WHERE revoked_at IS NULL;
@@ -145,6 +147,48 @@ CREATE INDEX jobs_by_state ON jobs (state);
 CREATE INDEX jobs_not_archived ON jobs (id) WHERE NOT is_archived;
 CREATE INDEX rounds_by_job ON rounds (job);
 CREATE INDEX promotions_by_task ON promotions (task);
+CREATE TRIGGER seal_daemon_insert AFTER insert ON daemon BEGIN UPDATE seal SET total = total + checksum(new.boot, new.connected, new.dropped, new.generation, new.founded_at + 0.0, new.round_floor); END;
+CREATE TRIGGER seal_daemon_update AFTER update ON daemon BEGIN UPDATE seal SET total = total + checksum(new.boot, new.connected, new.dropped, new.generation, new.founded_at + 0.0, new.round_floor) - checksum(old.boot, old.connected, old.dropped, old.generation, old.founded_at + 0.0, old.round_floor); END;
+CREATE TRIGGER seal_daemon_delete AFTER delete ON daemon BEGIN UPDATE seal SET total = total - checksum(old.boot, old.connected, old.dropped, old.generation, old.founded_at + 0.0, old.round_floor); END;
+CREATE TRIGGER seal_readers_insert AFTER insert ON readers BEGIN UPDATE seal SET total = total + checksum(new.name, new.login); END;
+CREATE TRIGGER seal_readers_update AFTER update ON readers BEGIN UPDATE seal SET total = total + checksum(new.name, new.login) - checksum(old.name, old.login); END;
+CREATE TRIGGER seal_readers_delete AFTER delete ON readers BEGIN UPDATE seal SET total = total - checksum(old.name, old.login); END;
+CREATE TRIGGER seal_invitations_insert AFTER insert ON invitations BEGIN UPDATE seal SET total = total + checksum(new.secret_digest, new.device, new.expires_at + 0.0, new.login, new.used_by); END;
+CREATE TRIGGER seal_invitations_update AFTER update ON invitations BEGIN UPDATE seal SET total = total + checksum(new.secret_digest, new.device, new.expires_at + 0.0, new.login, new.used_by) - checksum(old.secret_digest, old.device, old.expires_at + 0.0, old.login, old.used_by); END;
+CREATE TRIGGER seal_invitations_delete AFTER delete ON invitations BEGIN UPDATE seal SET total = total - checksum(old.secret_digest, old.device, old.expires_at + 0.0, old.login, old.used_by); END;
+CREATE TRIGGER seal_devices_insert AFTER insert ON devices BEGIN UPDATE seal SET total = total + checksum(new.name, new.signing_key, new.sealing_key, new.login, new.joined_with, new.enrolled_at, new.keys_since, new.rekey_due, new.revoked_at, new.online, new.version, new.sits_out, new.profile, new.cloned, new.faulty, new.last_seen); END;
+CREATE TRIGGER seal_devices_update AFTER update ON devices BEGIN UPDATE seal SET total = total + checksum(new.name, new.signing_key, new.sealing_key, new.login, new.joined_with, new.enrolled_at, new.keys_since, new.rekey_due, new.revoked_at, new.online, new.version, new.sits_out, new.profile, new.cloned, new.faulty, new.last_seen) - checksum(old.name, old.signing_key, old.sealing_key, old.login, old.joined_with, old.enrolled_at, old.keys_since, old.rekey_due, old.revoked_at, old.online, old.version, old.sits_out, old.profile, old.cloned, old.faulty, old.last_seen); END;
+CREATE TRIGGER seal_devices_delete AFTER delete ON devices BEGIN UPDATE seal SET total = total - checksum(old.name, old.signing_key, old.sealing_key, old.login, old.joined_with, old.enrolled_at, old.keys_since, old.rekey_due, old.revoked_at, old.online, old.version, old.sits_out, old.profile, old.cloned, old.faulty, old.last_seen); END;
+CREATE TRIGGER seal_jobs_insert AFTER insert ON jobs BEGIN UPDATE seal SET total = total + checksum(new.id, new.uid, new.task, new.state, new.dry_run, new.start, new.due_at + 0.0, new.outlook, new.promotion, new.note, new.is_archived, new.created_at); END;
+CREATE TRIGGER seal_jobs_update AFTER update ON jobs BEGIN UPDATE seal SET total = total + checksum(new.id, new.uid, new.task, new.state, new.dry_run, new.start, new.due_at + 0.0, new.outlook, new.promotion, new.note, new.is_archived, new.created_at) - checksum(old.id, old.uid, old.task, old.state, old.dry_run, old.start, old.due_at + 0.0, old.outlook, old.promotion, old.note, old.is_archived, old.created_at); END;
+CREATE TRIGGER seal_jobs_delete AFTER delete ON jobs BEGIN UPDATE seal SET total = total - checksum(old.id, old.uid, old.task, old.state, old.dry_run, old.start, old.due_at + 0.0, old.outlook, old.promotion, old.note, old.is_archived, old.created_at); END;
+CREATE TRIGGER seal_forecasts_insert AFTER insert ON forecasts BEGIN UPDATE seal SET total = total + checksum(new.job, new.document); END;
+CREATE TRIGGER seal_forecasts_update AFTER update ON forecasts BEGIN UPDATE seal SET total = total + checksum(new.job, new.document) - checksum(old.job, old.document); END;
+CREATE TRIGGER seal_forecasts_delete AFTER delete ON forecasts BEGIN UPDATE seal SET total = total - checksum(old.job, old.document); END;
+CREATE TRIGGER seal_progress_insert AFTER insert ON progress BEGIN UPDATE seal SET total = total + checksum(new.job, new.packed); END;
+CREATE TRIGGER seal_progress_update AFTER update ON progress BEGIN UPDATE seal SET total = total + checksum(new.job, new.packed) - checksum(old.job, old.packed); END;
+CREATE TRIGGER seal_progress_delete AFTER delete ON progress BEGIN UPDATE seal SET total = total - checksum(old.job, old.packed); END;
+CREATE TRIGGER seal_rounds_insert AFTER insert ON rounds BEGIN UPDATE seal SET total = total + checksum(new.number, new.job, new.stage, new.spend + 0.0, new.shared_noise, new.cohort, new.answers, new.outcome, new.seconds + 0.0, new.opened_at); END;
+CREATE TRIGGER seal_rounds_update AFTER update ON rounds BEGIN UPDATE seal SET total = total + checksum(new.number, new.job, new.stage, new.spend + 0.0, new.shared_noise, new.cohort, new.answers, new.outcome, new.seconds + 0.0, new.opened_at) - checksum(old.number, old.job, old.stage, old.spend + 0.0, old.shared_noise, old.cohort, old.answers, old.outcome, old.seconds + 0.0, old.opened_at); END;
+CREATE TRIGGER seal_rounds_delete AFTER delete ON rounds BEGIN UPDATE seal SET total = total - checksum(old.number, old.job, old.stage, old.spend + 0.0, old.shared_noise, old.cohort, old.answers, old.outcome, old.seconds + 0.0, old.opened_at); END;
+CREATE TRIGGER seal_job_totals_insert AFTER insert ON job_totals BEGIN UPDATE seal SET total = total + checksum(new.job, new.rounds, new.trained, new.spent + 0.0, new.spent_held_out + 0.0, new.shared_noise); END;
+CREATE TRIGGER seal_job_totals_update AFTER update ON job_totals BEGIN UPDATE seal SET total = total + checksum(new.job, new.rounds, new.trained, new.spent + 0.0, new.spent_held_out + 0.0, new.shared_noise) - checksum(old.job, old.rounds, old.trained, old.spent + 0.0, old.spent_held_out + 0.0, old.shared_noise); END;
+CREATE TRIGGER seal_job_totals_delete AFTER delete ON job_totals BEGIN UPDATE seal SET total = total - checksum(old.job, old.rounds, old.trained, old.spent + 0.0, old.spent_held_out + 0.0, old.shared_noise); END;
+CREATE TRIGGER seal_outcome_totals_insert AFTER insert ON outcome_totals BEGIN UPDATE seal SET total = total + checksum(new.outcome, new.rounds, new.timed, new.seconds + 0.0); END;
+CREATE TRIGGER seal_outcome_totals_update AFTER update ON outcome_totals BEGIN UPDATE seal SET total = total + checksum(new.outcome, new.rounds, new.timed, new.seconds + 0.0) - checksum(old.outcome, old.rounds, old.timed, old.seconds + 0.0); END;
+CREATE TRIGGER seal_outcome_totals_delete AFTER delete ON outcome_totals BEGIN UPDATE seal SET total = total - checksum(old.outcome, old.rounds, old.timed, old.seconds + 0.0); END;
+CREATE TRIGGER seal_models_insert AFTER insert ON models BEGIN UPDATE seal SET total = total + checksum(new.version, new.job, new.round, new.document); END;
+CREATE TRIGGER seal_models_update AFTER update ON models BEGIN UPDATE seal SET total = total + checksum(new.version, new.job, new.round, new.document) - checksum(old.version, old.job, old.round, old.document); END;
+CREATE TRIGGER seal_models_delete AFTER delete ON models BEGIN UPDATE seal SET total = total - checksum(old.version, old.job, old.round, old.document); END;
+CREATE TRIGGER seal_curves_insert AFTER insert ON curves BEGIN UPDATE seal SET total = total + checksum(new.job, new.round, new.change + 0.0); END;
+CREATE TRIGGER seal_curves_update AFTER update ON curves BEGIN UPDATE seal SET total = total + checksum(new.job, new.round, new.change + 0.0) - checksum(old.job, old.round, old.change + 0.0); END;
+CREATE TRIGGER seal_curves_delete AFTER delete ON curves BEGIN UPDATE seal SET total = total - checksum(old.job, old.round, old.change + 0.0); END;
+CREATE TRIGGER seal_promotions_insert AFTER insert ON promotions BEGIN UPDATE seal SET total = total + checksum(new.id, new.task, new.job, new.promoted_at); END;
+CREATE TRIGGER seal_promotions_update AFTER update ON promotions BEGIN UPDATE seal SET total = total + checksum(new.id, new.task, new.job, new.promoted_at) - checksum(old.id, old.task, old.job, old.promoted_at); END;
+CREATE TRIGGER seal_promotions_delete AFTER delete ON promotions BEGIN UPDATE seal SET total = total - checksum(old.id, old.task, old.job, old.promoted_at); END;
+CREATE TRIGGER seal_holds_insert AFTER insert ON holds BEGIN UPDATE seal SET total = total + checksum(new.task); END;
+CREATE TRIGGER seal_holds_update AFTER update ON holds BEGIN UPDATE seal SET total = total + checksum(new.task) - checksum(old.task); END;
+CREATE TRIGGER seal_holds_delete AFTER delete ON holds BEGIN UPDATE seal SET total = total - checksum(old.task); END;
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('jobs',2);
 INSERT INTO "sqlite_sequence" VALUES('models',8);
