@@ -5,7 +5,6 @@ import sqlite3
 from contextlib import closing
 from functools import partial
 
-PAGE = 4096
 # The table whose loss would matter most.
 VITAL = {
     "ledger.db": "spans",
@@ -13,7 +12,6 @@ VITAL = {
     "readings.db": "blocks",
     "labels.db": "marks",
 }
-_EMPTY_LEAF = b"\0\0\0\0\x10\0\0"  # after the page's type: no cells, and all of it free
 
 
 def read(path, query):
@@ -36,27 +34,40 @@ def truncate(path, size):
     path.write_bytes(path.read_bytes()[:size])
 
 
+def page_size(path):
+    return int.from_bytes(path.read_bytes()[16:18])
+
+
 def _vital_page(path):
     table = VITAL[path.name]
     ((root,),) = read(path, f"SELECT rootpage FROM sqlite_master WHERE name = '{table}'")
-    return (root - 1) * PAGE
+    return (root - 1) * page_size(path)
+
+
+def _fill_a_page_with_garbage(path):
+    overwrite(path, _vital_page(path), random.Random(0).randbytes(page_size(path)))
+
+
+def _empty_a_table(path):
+    """Its page then says that it has no cells, and that all of it is free."""
+    overwrite(path, _vital_page(path) + 1, bytes(4) + page_size(path).to_bytes(2) + bytes(1))
 
 
 def _flip_in_a_record(path):
-    """In the last byte of a record, which leaves the page well formed."""
-    flip(path, _vital_page(path) + PAGE - 1, 0)
+    """At the end of the page's first, which is short. The page stays well formed."""
+    content, page = path.read_bytes(), _vital_page(path)
+    cell = page + int.from_bytes(content[page + 8 : page + 10])
+    flip(path, cell + content[cell], 0)
 
 
 DAMAGES = {
     "emptied": partial(truncate, size=0),
     "cut to one byte": partial(truncate, size=1),
-    "cut by a page": partial(truncate, size=-PAGE),
+    "cut by a page": lambda path: truncate(path, -page_size(path)),
     "cut in half": lambda path: truncate(path, path.stat().st_size // 2),
     "zeroed header": lambda path: overwrite(path, 0, bytes(100)),
     "zeroed version": lambda path: overwrite(path, 60, bytes(4)),
-    "garbage page": lambda path: overwrite(
-        path, _vital_page(path), random.Random(0).randbytes(PAGE)
-    ),
-    "emptied table": lambda path: overwrite(path, _vital_page(path) + 1, _EMPTY_LEAF),
+    "garbage page": _fill_a_page_with_garbage,
+    "emptied table": _empty_a_table,
     "flipped bit": _flip_in_a_record,
 }

@@ -18,7 +18,7 @@ from fedmq_core.broker_access import BrokerAccess
 from fedmq_core.damage import REMEDIES, Damaged
 from fedmq_core.database import open_database, verify
 from fedmq_core.errors import UserError
-from tests.faults.damages import DAMAGES, PAGE, VITAL, flip, read
+from tests.faults.damages import DAMAGES, VITAL, flip, page_size, read
 from tests.support.data import task, write_readings
 from tests.support.format_sample import enrol, simulation_of
 from tests.support.sources import Following
@@ -83,8 +83,9 @@ def test_each_damage_is_named_with_its_remedy_and_left_alone(copy, name):
 
 def test_no_flipped_bit_changes_a_ledger_unnoticed(copy):
     path = at_rest(copy / "ledger.db")
-    whole, records, generator = path.read_bytes(), contents(path), random.Random(0)
-    headers = [at for page in range(0, len(whole), PAGE) for at in range(page, page + 12)]
+    whole, size, records = path.read_bytes(), page_size(path), contents(path)
+    generator = random.Random(0)
+    headers = [at for at in range(len(whole)) if at % size < 12]
     filled = [at for at, byte in enumerate(whole) if byte]
     noticed = 0
     for at in [*generator.sample(headers, 50), *generator.sample(filled, 250)]:
