@@ -22,6 +22,7 @@ from fedmq_core.protocol.status import OFFLINE, REVOKED, CoordinatorStatus, JobS
 from fedmq_core.protocol.topics import DOCTOR, Packet, Topics
 
 RECORD_PAUSE_SECONDS = 0.25
+LOOK_PAUSE_SECONDS = 0.1  # between looks at the database, while replies trickle in
 
 
 class Superseded(Exception):
@@ -60,7 +61,7 @@ class Coordinator(Machine):
         self._run: JobRun | None = None
         self._connected = False
         self._recorded = (False, 0)
-        self._recorded_at = -math.inf
+        self._recorded_at = self._looked_at = -math.inf
         self._jobs.rounds.interrupt_open()
 
     def connected(self, now: float) -> list[Packet]:
@@ -75,13 +76,9 @@ class Coordinator(Machine):
         self._doubt_everyone()
 
     def tick(self, now: float) -> list[Packet]:
-        self._obey_commands()
-        self._jobs.queue_those_due(self._calendar())
-        if self._run or self._jobs.first_in_line():
-            # One commit closes a round and opens the next, and no cancellation slips in between.
-            with self._jobs.transaction():
-                self._obey_commands()
-                self._run_jobs(now)
+        is_busy = self._connected and self._run and self._run.awaits_replies(now)
+        if not is_busy or now - self._looked_at >= LOOK_PAUSE_SECONDS:
+            self._look_after_jobs(now)
         if self._connected:
             self._deployer.tick(now)
             self._roster.tick(now)
@@ -100,6 +97,16 @@ class Coordinator(Machine):
             live_models=self._deployer.live,
             dropped=dict(self.dropped),
         )
+
+    def _look_after_jobs(self, now: float) -> None:
+        self._looked_at = now
+        self._obey_commands()
+        self._jobs.queue_those_due(self._calendar())
+        if self._run or self._jobs.first_in_line():
+            # One commit closes a round and opens the next, and no cancellation slips in between.
+            with self._jobs.transaction():
+                self._obey_commands()
+                self._run_jobs(now)
 
     def _obey_commands(self) -> None:
         before, self._data_version = self._data_version, self._database.value("PRAGMA data_version")

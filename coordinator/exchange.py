@@ -57,6 +57,9 @@ class Exchange:
             or (part_gone >= self._patience.for_stragglers and self.has_enough())
         )
 
+    def is_waiting(self, now: float, part_gone: float) -> bool:
+        return now < self._send_at and not self.is_over(part_gone)
+
     def due(self, now: float, longest_pause: float) -> dict[str, Request]:
         """What to send, first or again. Asking again costs no privacy."""
         if now < self._send_at:

@@ -88,6 +88,9 @@ class JobRun:
             note=self._note,
         )
 
+    def awaits_replies(self, now: float) -> bool:
+        return self._state == "running" and bool(self.round and self.round.is_waiting(now))
+
     def cancelled(self) -> None:
         self._store.rounds.interrupt_open()
         self._enter("cancelled", None)

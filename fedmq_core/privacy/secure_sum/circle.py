@@ -27,6 +27,8 @@ class Circle:
         self._names = list(members)
         self._seats = {name: seat for seat, name in enumerate(members)}
         self._holders = min(2 * self._reach + 1, len(members))
+        # Where a device stands in the list of each of those around it.
+        self._positions = [(2 * self._reach - at) % len(members) for at in range(self._holders)]
         self._mask_keys: set[bytes] = set()
         self._shares: dict[str, dict[int, bytes]] = {}  # by dealer, then by position
         self._rebuildable = 0
@@ -46,14 +48,15 @@ class Circle:
 
     def masking(self, name: str) -> Masking:
         dealers = self._dealers(name)
+        deposits = [self.deposits[dealer] for dealer in dealers]
         return Masking(
             keys=[self.members[dealer] for dealer in dealers],
             threshold=self._threshold,
             cohort=len(self.members),
             quorum=self.quorum,
             salt=self.deposits[name].salt,
-            mask_keys=[self.deposits[dealer].mask_key for dealer in dealers],
-            boxes=[self.deposits[dealer].boxes[self._position(name, dealer)] for dealer in dealers],
+            mask_keys=[deposit.mask_key for deposit in deposits],
+            boxes=[it.boxes[at] for it, at in zip(deposits, dealers.values(), strict=True)],
         )
 
     def holds_with(self, survivors: Collection[str]) -> bool:
@@ -63,7 +66,7 @@ class Circle:
         seats = sorted(self._seats[name] for name in survivors)
         gaps = sum(b - a > self._reach for a, b in pairwise([*seats, seats[0] + len(self._names)]))
         return gaps < 2 and all(
-            sum(holder in survivors for holder in self._around(dealer)) >= self._threshold
+            sum(map(survivors.__contains__, self._around(dealer))) >= self._threshold
             for dealer in self.deposits
         )
 
@@ -75,10 +78,11 @@ class Circle:
         dealers = self._dealers(holder)
         if len(revealed.shares) != len(dealers):
             raise Dropped("misshapen")
-        for dealer, share in zip(dealers, revealed.shares, strict=True):
+        for (dealer, position), share in zip(dealers.items(), revealed.shares, strict=True):
             if share:
-                self._shares[dealer][self._position(holder, dealer)] = share
-                self._rebuildable += len(self._shares[dealer]) == self._threshold
+                held = self._shares[dealer]
+                held[position] = share
+                self._rebuildable += len(held) == self._threshold
             else:
                 self.has_bad_boxes = True
 
@@ -103,9 +107,7 @@ class Circle:
         before_the_end = self._names[first : first + self._holders]
         return before_the_end + self._names[: self._holders - len(before_the_end)]
 
-    def _dealers(self, name: str) -> list[str]:
-        return [other for other in self._around(name) if other in self.deposits]
-
-    def _position(self, holder: str, dealer: str) -> int:
-        """Where `holder` stands in the list of those around `dealer`."""
-        return (self._seats[holder] - self._seats[dealer] + self._reach) % len(self._names)
+    def _dealers(self, holder: str) -> dict[str, int]:
+        """Each with the position of the share that it has dealt to `holder`."""
+        around = zip(self._around(holder), self._positions, strict=True)
+        return {dealer: position for dealer, position in around if dealer in self.deposits}
