@@ -11,6 +11,8 @@ from coordinator.round_store import RoundStore
 from coordinator.strategies.progress import Progress
 from coordinator.strategies.strategy import strategy_for
 from fedmq_core.database import Database
+from fedmq_core.doctor.findings import EARLIEST_TIME
+from fedmq_core.durations import seconds
 from fedmq_core.errors import UserError
 from fedmq_core.learning.model import Model
 from fedmq_core.tasks.schedule import Schedule
@@ -54,9 +56,17 @@ class JobStore:
         )
 
     def queue_those_due(self, now: float) -> None:
-        is_due = "state = 'scheduled' AND due_at <= ?"
-        if self._database.value(f"SELECT count(*) FROM jobs WHERE {is_due}", now):  # takes no lock
-            self._database.execute(f"UPDATE jobs SET state = 'queued' WHERE {is_due}", (now,))
+        """No run stays more than its period ahead, where a clock that was wrong may have put it."""
+        query = """
+            SELECT id, due_at, json_extract(task, '$.schedule.every') FROM jobs
+            WHERE state = 'scheduled'
+        """
+        for job, due_at, every in self._database.execute(query).fetchall():  # takes no lock
+            if due_at <= now:
+                statement = "UPDATE jobs SET state = 'queued' WHERE id = ? AND state = 'scheduled'"
+                self._database.execute(statement, (job,))
+            elif now >= EARLIEST_TIME and due_at > (latest := now + seconds(every)):
+                self._database.execute("UPDATE jobs SET due_at = ? WHERE id = ?", (latest, job))
 
     def cancel(self, job: int) -> None:
         if not self.set_state(job, "cancelled", None):
