@@ -135,6 +135,10 @@ class BrokerAccess(Settings):
         """Those that a service must be able to read."""
         return [Path(each) for each in (self.password_file, self.cert_file, self.key_file) if each]
 
+    def overlaps(self, other: Self) -> bool:
+        places = {(address.host, address.port) for address in self.addresses}
+        return any((address.host, address.port) in places for address in other.addresses)
+
     def login(self) -> Login:
         if self.password_file:
             stored = Path(self.password_file).read_text("utf-8", errors="replace")

@@ -73,5 +73,5 @@ class WatchfulClient(Client):
     def _sock_recv(self, bufsize: int) -> bytes:
         received = super()._sock_recv(bufsize)
         self._quiet, self._pinged_at = 0, None
-        self._overdue -= len(received) / SLOWEST_BYTES_PER_SECOND
+        self._overdue = max(0, self._overdue - len(received) / SLOWEST_BYTES_PER_SECOND)
         return received
