@@ -198,10 +198,18 @@ class Agent(Machine):
         self._database.verify()
         return take_stance(job, self._credentials, self._settings, self._readings(), self.ledger)
 
-    def _set_up(self, set_up: SetUp) -> Prepared:
+    def _examine(self) -> Reason | None:
+        before, self._ailing = self._ailing, self._ailment()
+        if self._ailing and not before:
+            log.info("sitting out: %s", EXPLANATIONS[self._ailing])
+        return self._ailing
+
+    def _set_up(self, set_up: SetUp) -> Prepared | Refusal:
         newest = self._newest.get()
         if newest and set_up.round <= newest.update.round:
             raise Dropped("replayed")
+        if ailing := self._examine():  # now, while a round that fails for it costs nothing
+            return Refusal(job=set_up.job, round=set_up.round, reason=ailing)
         deposit = self._newest.remember(self._masker.deal(set_up.round, set_up.neighbourhood))
         return Prepared(job=set_up.job, round=set_up.round, deposit=deposit)
 
@@ -218,8 +226,7 @@ class Agent(Machine):
             return newest.update  # fresh noise on the same answer would average away
         if self._job is None or self._job.id != query.job:
             return Hello()  # we restarted, or missed the roll call that describes the job
-        self._ailing = self._ailment()
-        if isinstance(self._stance, Ready) and not self._ailing:
+        if not self._examine() and isinstance(self._stance, Ready):
             try:
                 with self._database.transaction():
                     answer = self._fresh_answer(query, question, query_digest, self._stance)

@@ -47,6 +47,7 @@ class Station:
         self._folder = folder
         self._viewpoint: Viewpoint | None = None
         self._failed_at = self._viewed_at = -math.inf
+        self._has_failed = False  # to write, since the disk last had room
         self._watches: dict[str, Watch] = {}
 
         wanted = settings.predictions
@@ -96,11 +97,15 @@ class Station:
         return self.readings
 
     def tick(self, models: Mapping[str, LiveModel]) -> None:
+        has_no_room = is_full(self._folder)
+        self._has_failed &= has_no_room
+        if self._has_failed:
+            self._sensing.rest(DISK_REST_SECONDS)
         with self.riding_out_a_full_disk():
             self._listen()
             self._sensing.poll()
         with self.riding_out_a_full_disk():
-            if not is_full(self._folder):  # a save that failed would lose what memory holds
+            if not has_no_room:  # a save that failed would lose what memory holds
                 self._upkeep.tick()
         for follower in self._sensing.followers:
             follower.log_omissions()
@@ -145,6 +150,7 @@ class Station:
         except sqlite3.OperationalError as error:
             if not could_not_write(error):
                 raise
+            self._has_failed = True
             self._sensing.rest(DISK_REST_SECONDS)
             if time.monotonic() - self._failed_at > LOG_PAUSE_SECONDS:
                 self._failed_at = time.monotonic()

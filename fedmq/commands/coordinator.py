@@ -1,9 +1,7 @@
 """The coordinator as a daemon."""
 
 import logging
-import sqlite3
 from argparse import Namespace
-from contextlib import suppress
 from functools import partial
 
 from coordinator.coordinator import Coordinator, Superseded
@@ -11,7 +9,6 @@ from coordinator.fleet import DATABASE_FILE, KEY_FILE, Fleet
 from coordinator.monitoring.server import Monitor, monitoring
 from fedmq_core.daemon import link_for, outlast_a_full_disk, serve
 from fedmq_core.database import verify
-from fedmq_core.disk import could_not_write
 from fedmq_core.files import own_directory
 from fedmq_core.protocol.keys import PrivateKeys
 from fedmq_core.watchman import Watchman
@@ -48,14 +45,3 @@ def _coordinate(fleet: Fleet, monitor: Monitor) -> None:
         serve(machine, link, JOB_POLL_SECONDS, chore)
     except Superseded:
         log.info("starting afresh, with new keys or a restored database")
-    except sqlite3.Error as error:
-        if could_not_write(error):
-            _tell_the_job(fleet)
-        raise
-
-
-def _tell_the_job(fleet: Fleet) -> None:
-    """So small a change often fits in the space that the database already has."""
-    with suppress(sqlite3.Error):
-        if job := fleet.jobs.first_in_line():
-            fleet.jobs.set_state(job, "waiting", "waiting for space on the coordinator's disk")
