@@ -63,8 +63,8 @@ def _take_part(state: StateDirectory) -> None:
         membership.fleet,
         settings.profile,
     )
-    local = str(settings.local_broker)
-    if settings.predictions.uses_broker and local == str(membership.broker):
+    local = settings.local_broker
+    if local and settings.predictions.uses_broker and local.overlaps(membership.broker):
         log.warning("[local_broker] is the fleet's broker, so its users can see the predictions")
     watchman = Watchman(state.databases)
 

@@ -1,11 +1,13 @@
 """Real disks fill up: each is a small tmpfs, in a mount namespace of this process."""
 
 import ctypes
+import gc
 import os
 import signal
 import subprocess
 import time
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -123,7 +125,11 @@ def test_the_coordinator_waits_and_spends_nothing(three, phase):
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL], ids=["stopped", "killed"])
 def test_both_start_on_a_full_disk(three, stop):
+    def has_started_again(name):
+        return "waiting for space" in three.log(name) or three.log(name).count("connected to") > 1
+
     three.start_job_and_hold("training", min_devices=3)
+    gc.collect()  # our own connections would keep the files that SQLite needs beside a database
     three.signal(stop, "coordinator", "d0")
     for name in ("coordinator", "d0"):
         three.processes[name].wait(30)
@@ -131,9 +137,9 @@ def test_both_start_on_a_full_disk(three, stop):
         three.start_daemon("coordinator")
         three.start_agent("d0")
         three.let_go()
-        wait_for(lambda: "waiting for space" in three.log("coordinator") or three.online())
-        time.sleep(5)
         for name in ("coordinator", "d0"):
+            wait_for(partial(has_started_again, name))
+            time.sleep(5)
             check_idles(three, name)
     three.finish(most_rounds_lost=1)
 

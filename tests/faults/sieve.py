@@ -50,7 +50,8 @@ class _Connection(socketserver.BaseRequestHandler):
                 if header[0] >> 4 == PUBLISH:
                     packet, number = _as_publication(header, rest)
                     if not self.server.lets_through(packet):
-                        source.sendall(bytes([PUBACK << 4, len(number)]) + number)
+                        if number:
+                            source.sendall(bytes([PUBACK << 4, len(number)]) + number)
                         continue
                 sink.sendall(header + rest)
         with suppress(OSError):
