@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 
+from fedmq_core.echoes import Echoes
 from fedmq_core.errors import Dropped, DropReason
 from fedmq_core.protocol.status import Status
 from fedmq_core.protocol.topics import Packet
@@ -18,10 +19,12 @@ class Machine(ABC):
         self.status_topic = status_topic
         self.subscriptions = subscriptions
         self.dropped: Counter[DropReason] = Counter()
+        self._echoes = Echoes()
 
     def receive(self, packet: Packet, now: float) -> list[Packet]:
         try:
-            return self._handle(packet, now)
+            with self._echoes.rationed(packet, now):
+                return self._handle(packet, now)
         except Dropped as drop:
             self.dropped[drop.reason] += 1
             return []

@@ -1,7 +1,8 @@
 """Frozen, validated values that travel and rest as MessagePack."""
 
+from collections.abc import Sized
 from functools import partial
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import msgpack
 import numpy as np
@@ -13,22 +14,48 @@ Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Text = Annotated[str, Field(min_length=1, max_length=200)]
 
-# No value of ours is wider. Without these caps a few bytes could claim gigabytes.
-_MAX_LIST_ITEMS = 4096
-_MAX_MAP_ITEMS = 64
+# No value of ours is wider, deeper or larger. Without caps a few bytes could claim gigabytes.
+MAX_LIST_ITEMS = 4096
+MAX_MAP_ITEMS = 64
+MAX_DEPTH = 16
+MAX_ITEMS = 65_536  # in all its lists and maps together
 
 
-def unpack(packed: bytes) -> Any:
+def unpack(packed: bytes, most_items: int = MAX_ITEMS) -> Any:
     """Raises ValueError if `packed` is not one MessagePack value within the limits."""
-    return msgpack.unpackb(
-        packed, max_array_len=_MAX_LIST_ITEMS, max_map_len=_MAX_MAP_ITEMS, max_ext_len=0
+
+    def counted(container: Sized) -> Sized:
+        nonlocal most_items
+        if (most_items := most_items - len(container)) < 0:
+            raise ValueError("too many items")
+        return container
+
+    value = msgpack.unpackb(
+        packed,
+        max_array_len=min(MAX_LIST_ITEMS, most_items),
+        max_map_len=MAX_MAP_ITEMS,
+        max_ext_len=0,
+        list_hook=counted,
+        object_hook=counted,
     )
+    _check_depth(value)
+    return value
+
+
+def _check_depth(value: object) -> None:
+    level: list[Any] = [[value]]
+    for _ in range(MAX_DEPTH + 1):
+        contents = (each.values() if type(each) is dict else each for each in level)
+        if not (level := [it for items in contents for it in items if type(it) in (list, dict)]):
+            return
+    raise ValueError("nested too deeply")
 
 
 class Record(BaseModel):
     """Unknown fields are ignored, so that a newer peer may add some."""
 
     model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
+    most_items: ClassVar[int] = MAX_ITEMS  # fewer in what is read before its signature is checked
 
     def pack(self, *, terse: bool = False) -> bytes:
         """With `terse`, fields that have their default value are left out."""
@@ -36,7 +63,7 @@ class Record(BaseModel):
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
-        return cls.model_validate(unpack(packed))
+        return cls.model_validate(unpack(packed, cls.most_items))
 
     def replace(self, **changes: object) -> Self:
         """A copy with `changes`, validated again."""
