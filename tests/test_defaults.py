@@ -149,7 +149,9 @@ def test_a_column_is_found_despite(memory, private, trap):
         seen[:, 1] *= 1e-12 / seen[:, 1].std()
     model = train(memory, seen, labels, table_task(2, 2, private, ranges=ranges))
     assert (model.predict(seen) == labels).mean() > (chances.argmax(axis=1) == labels).mean() - 0.02
-    assert memory.jobs.report(1).rounds <= (30 if private else 12)
+    vetting = sum(round.stage == "vetting" for round in memory.jobs.rounds.closed(1))
+    assert vetting <= 1
+    assert memory.jobs.report(1).rounds - vetting <= (30 if private else 12)
 
 
 @privacy

@@ -33,13 +33,20 @@ def caveats(task: Task, progress: Progress, planned_rounds: int, cause: str) -> 
         notes.append(f"stopped after {done} of {planned_rounds} rounds: {cause}")
     elif task.evaluation.holdout and not progress.evaluation:
         notes.append(f"the model was not evaluated: {cause}")
+    if screened := sorted({band.column for band in progress.vetting.screen}):
+        notes.append(
+            f"on a few devices {_names(task.columns.scaled_columns, screened)} is stuck or wild, "
+            "so those rows were left out. Look for a faulty sensor, or declare its [ranges]"
+        )
     shortages = []
     if progress.survey.drowned:
         shortages.append("the noise is large for so few rows, so the model may be poor")
     if task.classes and (faint := progress.counted.faint_classes):
-        shortages.append(f"there are too few rows of {_names(task, faint)} to learn from")
+        shortages.append(f"there are too few rows of {_names(task.classes, faint)} to learn from")
     if unseen := _unseen_classes(progress):
-        shortages.append(f"hardly any row of {_names(task, unseen)} was held out to judge it by")
+        shortages.append(
+            f"hardly any row of {_names(task.classes, unseen)} was held out to judge it by"
+        )
     elif _margin(task, progress) > WIDE_MARGIN:
         shortages.append("too few rows were held out to judge the model closely")
     if shortages:
@@ -47,10 +54,8 @@ def caveats(task: Task, progress: Progress, planned_rounds: int, cause: str) -> 
     return notes
 
 
-def _names(task: Task, classes: list[int]) -> str:
-    return ", ".join(repr(task.classes[each]) for each in classes[:5]) + ", ..." * (
-        len(classes) > 5
-    )
+def _names(names: list[str], chosen: list[int]) -> str:
+    return ", ".join(repr(names[each]) for each in chosen[:5]) + ", ..." * (len(chosen) > 5)
 
 
 def _unseen_classes(progress: Progress) -> list[int]:

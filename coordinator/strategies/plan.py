@@ -1,4 +1,4 @@
-"""A job from start to end: census, scaling, curvature, training, evaluation."""
+"""A job from start to end: census, scaling, vetting, curvature, training, evaluation."""
 
 from contextlib import suppress
 from typing import Literal, NamedTuple
@@ -12,18 +12,21 @@ from coordinator.strategies.progress import Fit, Progress
 from coordinator.strategies.purse import CENSUS_SHARE, RECOUNT_SHARE, Exhausted, Purse, Spent
 from coordinator.strategies.scaling import Survey
 from coordinator.strategies.strategy import strategy_for
+from coordinator.strategies.suspects import suspects_in
+from coordinator.strategies.vetting import leaves_enough
 from coordinator.strategies.whitening import PASSES, Whitening
 from fedmq_core.learning.model import Model
 from fedmq_core.learning.predictor import Predictor, with_offsets
 from fedmq_core.learning.questions import Question
 from fedmq_core.learning.questions.counts import Census, Histogram, Magnitudes
+from fedmq_core.learning.questions.crowding import Crowding
 from fedmq_core.learning.questions.evaluation import Errors, Outcomes
 from fedmq_core.learning.questions.training import Curvature
 from fedmq_core.privacy.accounting import Protection
 from fedmq_core.privacy.door import Total
 from fedmq_core.tasks.task import Task
 
-Stage = Literal["census", "scaling", "curvature", "training", "evaluation", "drill"]
+Stage = Literal["census", "scaling", "vetting", "curvature", "training", "evaluation", "drill"]
 
 
 class Step(NamedTuple):
@@ -43,16 +46,17 @@ class Plan:
         self._task = task
         self._start = start
         self._rival = rival
+        self._place = {name: position for position, name in enumerate(task.columns.scaled_columns)}
+        self._ranges = {self._place[name]: ends for name, ends in task.ranges.items()}
         self._strategy = strategy_for(task)
         self.rounds = self._strategy.rounds
         self.purse = Purse(task, self.rounds, self._strategy.row_reach)
 
     def start(self) -> Progress:
-        columns, start = self._task.columns, self._start
-        place = {name: position for position, name in enumerate(columns.scaled_columns)}
+        columns, start, place = self._task.columns, self._start, self._place
         ranges = {
-            place[name]: (low / 2 + high / 2, high / 2 - low / 2)
-            for name, (low, high) in self._task.ranges.items()
+            column: (low / 2 + high / 2, high / 2 - low / 2)
+            for column, (low, high) in self._ranges.items()
         }
         settled = {place[name]: scale for name, scale in start.scales().items()} if start else {}
         return Progress(
@@ -63,17 +67,27 @@ class Plan:
 
     def next_step(self, progress: Progress, spent: Spent) -> Step | None:
         """None when the job is complete, the budget has run out, or there is nothing to learn."""
+        step, screen = self._next_step(progress, spent), progress.vetting.screen
+        if step and screen and not step.question.screen:
+            return step._replace(question=step.question.replace(screen=screen))
+        return step
+
+    def _next_step(self, progress: Progress, spent: Spent) -> Step | None:
         purse, headcount, whitening = self.purse, progress.headcount, progress.whitening
+        survey, vetting = progress.survey, progress.vetting
         if headcount is None or headcount.needs_recount:
             census = Census(classes=len(self._task.classes))
             share = RECOUNT_SHARE if headcount else CENSUS_SHARE
             return Step("census", census, purse.share(share, spent))
         if not headcount.found_rows:
             return None
-        histogram = progress.survey.question()
-        if histogram and (progress.survey.unsized or purse.may_zoom(spent)):
+        histogram = survey.question()
+        if histogram and (survey.unsized or purse.may_zoom(spent, afresh=bool(vetting.screen))):
             return Step("scaling", histogram, purse.for_histogram(histogram, headcount, spent))
-        if not (self._task.classes or progress.survey.label_scaling):
+        classes = len(self._task.classes)
+        if doubt := survey.glance(survey.unseen) if survey.unseen else vetting.question(classes):
+            return Step("vetting", doubt, purse.for_vetting(doubt, headcount, spent))
+        if not (self._task.classes or survey.label_scaling):
             return None
         if self._strategy.whitens and whitening.passes < len(PASSES):
             curvature = whitening.question(progress.predictor(progress.fit.weights).scaling)
@@ -90,12 +104,16 @@ class Plan:
     def advance(self, progress: Progress, step: Step, total: Total) -> Progress:
         """Raises ValueError if the sum would carry the model past what numbers can hold."""
         asked, rival = step.question, self._rival.job if self._rival else None
+        if step.stage == "vetting":
+            return self._after_vetting(progress, step, total)
         match asked:
             case Census():
                 return self._after_census(progress, step, total)
             case Magnitudes() | Histogram():
                 survey = progress.survey.after(asked, total, progress.counted.rows_in(total))
-                return progress.replace(survey=survey)
+                if progress.unscreened and survey.are_constant(progress.vetting.distorted):
+                    return progress.unscreened  # what was screened out is all that they have to say
+                return self._suspecting(progress.replace(survey=survey), asked, total)
             case Curvature():
                 whitening = progress.whitening.after(total, progress.counted.rows_in(total))
                 return progress.replace(whitening=whitening)
@@ -139,6 +157,33 @@ class Plan:
         if task.classes:
             weights = with_offsets(weights, np.log(headcount.emphasis)) * self._strategy.overshoot
         return progress.replace(headcount=headcount, fit=Fit.at(weights))
+
+    def _suspecting(
+        self, progress: Progress, asked: Magnitudes | Histogram, total: Total
+    ) -> Progress:
+        suspects = suspects_in(asked, total, progress.counted.rows_in(total), self._ranges)
+        return progress.replace(vetting=progress.vetting.suspecting(suspects))
+
+    def _after_vetting(self, progress: Progress, step: Step, total: Total) -> Progress:
+        survey, vetting = progress.survey, progress.vetting
+        match step.question:
+            case Histogram() as glance if survey.unseen:
+                progress = progress.replace(survey=survey.replace(unseen=[]))
+                return self._suspecting(progress, glance, total)
+            case Histogram() as pinpointing:
+                return progress.replace(vetting=vetting.after_pinpointing(pinpointing, total))
+            case Crowding():
+                vetting = vetting.after_crowding(total, progress.counted.rows_in(total))
+                return progress.replace(vetting=vetting, unscreened=None)
+        unscreened = progress.replace(vetting=vetting.dismissed())
+        headcount = Headcount.read(total, step.spend, self._task).replace(recounted=True)
+        if not leaves_enough(progress.counted, headcount):
+            return unscreened
+        progress = progress.replace(vetting=vetting.upheld(), headcount=headcount)
+        if not vetting.distorted:
+            return progress
+        survey = survey.afresh(vetting.distorted, self.start().survey)
+        return progress.replace(survey=survey, unscreened=unscreened)
 
     def _deciding(self, progress: Progress) -> Predictor:
         """The model so far, with the help for rare classes that training has not given them."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from coordinator.strategies.headcount import Headcount
 from coordinator.strategies.scaling import Survey
+from coordinator.strategies.vetting import Vetting
 from coordinator.strategies.whitening import Whitening
 from fedmq_core.learning.model import Evaluation
 from fedmq_core.learning.predictor import Predictor
@@ -43,6 +44,8 @@ class Progress(Record):
     whitening: Whitening
     fit: Fit
     headcount: Headcount | None = None
+    vetting: Vetting = Vetting()
+    unscreened: "Progress | None" = None  # to go back to, while columns are surveyed afresh
     evaluation: Evaluation | None = None
     calibration: Calibration | None = None
 

@@ -14,9 +14,10 @@ from fedmq_core.tasks.task import Task
 # Shares of what is left.
 CENSUS_SHARE, RECOUNT_SHARE = 0.012, 0.07
 HISTOGRAM_SHARES = (0.004, 0.02, 0.12)  # the least, what counts as cheap, and the most
+VETTING_SHARE, VETTING_FACTOR = 0.04, 4  # the most, and the multiple of a histogram's
 EVALUATION_SHARE = 0.8  # which leaves some for a retry
 # Shares of the whole.
-MAX_SCALING_SHARE = 0.35
+MAX_SCALING_SHARE, MAX_RESCALING_SHARE = 0.35, 0.6
 KEPT_FOR_EVALUATION = 0.1  # where the unit is the device, and evaluation cannot spend apart
 _DEAREST_OUTSIDE_TRAINING = max(
     RECOUNT_SHARE, *HISTOGRAM_SHARES, *(each.share for each in PASSES), KEPT_FOR_EVALUATION
@@ -65,8 +66,9 @@ class Purse:
     def share(self, share: float, spent: Spent) -> float | None:
         return (self._for_training - spent.training) * share if self._guarantee else None
 
-    def may_zoom(self, spent: Spent) -> bool:
-        return spent.training <= MAX_SCALING_SHARE * self._whole
+    def may_zoom(self, spent: Spent, afresh: bool) -> bool:
+        share = MAX_RESCALING_SHARE if afresh else MAX_SCALING_SHARE
+        return spent.training <= share * self._whole
 
     def for_histogram(self, question: Question, headcount: Headcount, spent: Spent) -> float | None:
         """No more than makes it clear, going by how noisy the census was."""
@@ -77,6 +79,12 @@ class Purse:
         clear, sharp = headcount.last_spend * too_noisy ** (1 if self._is_pure else 2)
         least, cheap, most = (self._for_training - spent.training) * np.array(HISTOGRAM_SHARES)
         return float(np.clip(max(clear, min(sharp, cheap)), least, most))
+
+    def for_vetting(self, question: Question, headcount: Headcount, spent: Spent) -> float | None:
+        """It looks for a tenth of the rows or less, so it must be clearer than a histogram."""
+        if not (spend := self.for_histogram(question, headcount, spent)):
+            return None
+        return min(VETTING_FACTOR * spend, (self._for_training - spent.training) * VETTING_SHARE)
 
     def for_training(self, rounds_left: int, spent: Spent) -> float | None:
         if not self._guarantee:

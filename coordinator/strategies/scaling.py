@@ -23,6 +23,7 @@ NOISY_BINS, NOISY_ZOOMS = 32, 5
 # leaves blurred share many.
 EXACT_BINS, EXACT_ZOOMS, BINS_TO_SHARE = 64, 3, 8192
 BINS_IN_FOCUS = 5
+GLANCE_IN_SPREADS, GLANCE_BINS = 24, 128
 
 Interval = tuple[float, float]  # a centre, and a spread or half-width
 
@@ -33,6 +34,7 @@ class Survey(Record):
     reach: Vector64  # of all the values, from zero or from a range's middle; 0 if unknown
     unsized: list[int]  # the columns of which nothing is known
     blurred: list[int]  # those to zoom in on
+    unseen: list[int] = Field(default_factory=list)  # settled by an earlier job
     spiked: list[int] = Field(default_factory=list)  # in focus, but nearly all in one bin
     noisy: bool
     zooms_left: int
@@ -54,6 +56,7 @@ class Survey(Record):
             reach=np.array([ranges.get(column, (0.0, 0.0))[1] for column in range(columns)]),
             unsized=[column for column in range(columns) if column not in known],
             blurred=sorted(ranges.keys() - settled.keys()),
+            unseen=sorted(settled),
             noisy=noisy,
             zooms_left=NOISY_ZOOMS if noisy else EXACT_ZOOMS,
         )
@@ -67,9 +70,7 @@ class Survey(Record):
             return None
         if not self.noisy and self.zooms_left < EXACT_ZOOMS:
             bins = min(max(BINS_TO_SHARE // len(self.blurred), bins), MAX_BINS)
-        window = self.window.of(self.blurred)
-        with_a_bin_to_spare = window.replace(spread=window.spread * bins / (bins - 2))
-        return Histogram(columns=self.blurred, bins=bins, window=with_a_bin_to_spare)
+        return Histogram.across(self.blurred, self.window.of(self.blurred), bins)
 
     def after(self, asked: Magnitudes | Histogram, total: Total, rows: float) -> Self:
         bulk = Bulk.of(total, rows, asked.bins)
@@ -77,6 +78,30 @@ class Survey(Record):
             self._sized(asked, bulk) if isinstance(asked, Magnitudes) else self._zoomed(asked, bulk)
         )
         return found.replace(drowned=self.drowned or is_drowned(total, rows))
+
+    def afresh(self, columns: list[int], start: Self) -> Self:
+        """Forgets all that it has found of `columns` since the `start`."""
+        again, old = set(columns), start.window.of(columns)
+        reach = self.reach.copy()
+        reach[columns] = start.reach[columns]
+        return self.replace(
+            scaling=_moved(self.scaling, columns, old.centre, old.spread),
+            window=_moved(self.window, columns, old.centre, old.spread),
+            reach=reach,
+            unsized=sorted(again.intersection(start.unsized)),
+            blurred=sorted(again.intersection(start.blurred)),
+            spiked=sorted({*self.spiked, *self.blurred} - again),
+            zooms_left=start.zooms_left,
+        )
+
+    def are_constant(self, columns: list[int]) -> bool:
+        return not self.zooms_left and set(columns) <= set(self.blurred)
+
+    def glance(self, columns: list[int]) -> Histogram:
+        """At columns whose scale is settled, to see if a sensor has failed since."""
+        settled = self.scaling.of(columns)
+        window = settled.replace(spread=settled.spread * GLANCE_IN_SPREADS)
+        return Histogram.across(columns, window, GLANCE_BINS)
 
     def with_a_zoom_less(self) -> Self:
         return self.replace(zooms_left=self.zooms_left - 1)
@@ -94,7 +119,7 @@ class Survey(Record):
         return last
 
     def _sized(self, asked: Magnitudes, bulk: Bulk) -> Self:
-        edges = asked.smallest * asked.ratio ** np.arange(1, asked.bins + 1)
+        edges = asked.edges[0, 1:]
         centre, top = (
             np.zeros(len(asked.columns)),
             edges[np.minimum(bulk.highest, bulk.last_clear + 1)],

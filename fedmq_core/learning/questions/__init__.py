@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from fedmq_core.learning.questions.counts import Census, Histogram, Magnitudes
+from fedmq_core.learning.questions.crowding import Crowding
 from fedmq_core.learning.questions.evaluation import Errors, Outcomes
 from fedmq_core.learning.questions.training import Curvature, Gradient, LocalEpochs, NewtonTerms
 
@@ -12,6 +13,7 @@ Question = Annotated[
     Census
     | Magnitudes
     | Histogram
+    | Crowding
     | Curvature
     | Gradient
     | NewtonTerms

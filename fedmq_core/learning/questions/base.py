@@ -3,13 +3,15 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
+from fedmq_core.learning.bands import MAX_BANDS, Band
 from fedmq_core.learning.rows import RowBlocks, Rows, Schema
-from fedmq_core.records import Floats, Record
+from fedmq_core.records import Flags, Floats, Record
 
 MAX_VALUES = 300_000  # in an answer that is not of the weights' size, to keep it to one message
 _CHUNK_ROWS = 4096
@@ -19,6 +21,8 @@ class BaseQuestion(Record):
     """Computes one vector from the rows. With only blank rows the vector is zero."""
 
     held_out: ClassVar[bool] = False  # asks about the rows that training never sees
+    # A row in any of these bands counts as blank.
+    screen: Annotated[list[Band], Field(max_length=MAX_BANDS)] | None = None
 
     @property
     @abstractmethod
@@ -37,15 +41,26 @@ class BaseQuestion(Record):
     @abstractmethod
     def size(self) -> int: ...
 
+    def fits(self, schema: Schema) -> bool:
+        return self._suits(schema) and all(band.fits(schema) for band in self.screen or ())
+
     @abstractmethod
-    def fits(self, schema: Schema) -> bool: ...
+    def _suits(self, schema: Schema) -> bool: ...
 
     @abstractmethod
     def compute(self, rows: RowBlocks) -> Floats: ...
 
     def count(self, rows: RowBlocks) -> int:
         """How many rows the answer stands for. Blanking a row moves it by at most one."""
+        if self.screen:
+            return sum(int(self.usable(chunk).sum()) for chunk in chunks(rows))
         return rows.labelled
+
+    def usable(self, rows: Rows) -> Flags:
+        usable = rows.usable
+        for band in self.screen or ():
+            usable &= ~band.holds(rows)
+        return usable
 
 
 class RowSum(BaseQuestion):
@@ -53,8 +68,8 @@ class RowSum(BaseQuestion):
 
     def compute(self, rows: RowBlocks) -> Floats:
         total = np.zeros(self.size)
-        for chunk in _chunks(rows):
-            usable = chunk.usable
+        for chunk in chunks(rows):
+            usable = self.usable(chunk)
             total += self._sum(
                 Rows(chunk.features, np.where(usable, chunk.labels, 0)), usable.astype(np.float64)
             )
@@ -65,7 +80,7 @@ class RowSum(BaseQuestion):
         """`counts` is 1 for each row that is in the sum, and 0 for each blank one."""
 
 
-def _chunks(rows: RowBlocks) -> Iterator[Rows]:
+def chunks(rows: RowBlocks) -> Iterator[Rows]:
     """Small, to keep the temporary arrays so."""
     for block in rows.blocks:
         for start in range(0, len(block), _CHUNK_ROWS):

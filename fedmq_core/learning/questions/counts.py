@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -13,6 +13,7 @@ from fedmq_core.learning.rows import MAX_FEATURES, Rows, Schema
 from fedmq_core.records import Floats
 
 MAX_BINS = 4096
+FEW_COLUMNS = 24  # so many may always be asked about, as one may stand more than once
 
 
 class Census(RowSum):
@@ -33,7 +34,7 @@ class Census(RowSum):
     def size(self) -> int:
         return self.classes or 1
 
-    def fits(self, schema: Schema) -> bool:
+    def _suits(self, schema: Schema) -> bool:
         return self.classes == len(schema.classes)
 
     def _sum(self, rows: Rows, counts: Floats) -> Floats:
@@ -61,9 +62,9 @@ class _Histograms(RowSum):
     def size(self) -> int:
         return len(self.columns) * (self.bins + 1)
 
-    def fits(self, schema: Schema) -> bool:
+    def _suits(self, schema: Schema) -> bool:
         available = len(schema.scaled_columns)
-        exist = max(self.columns) < available and len(self.columns) <= available
+        exist = max(self.columns) < available and len(self.columns) <= max(available, FEW_COLUMNS)
         return exist and self.size <= MAX_VALUES
 
     def _sum(self, rows: Rows, counts: Floats) -> Floats:
@@ -86,6 +87,12 @@ class Magnitudes(_Histograms):
     smallest: float = Field(gt=0)
     ratio: float = Field(ge=1.1)
 
+    @property
+    def edges(self) -> Floats:
+        """Of the bins, in a row for each column."""
+        edges = self.smallest * self.ratio ** np.arange(self.bins + 1.0)
+        return np.tile(edges, (len(self.columns), 1))
+
     def _positions(self, values: Floats) -> Floats:
         return np.log(np.abs(values) / self.smallest) / math.log(self.ratio)
 
@@ -96,8 +103,20 @@ class Histogram(_Histograms):
     kind: Literal["histogram"] = "histogram"
     window: Scaling
 
-    def fits(self, schema: Schema) -> bool:
-        return super().fits(schema) and len(self.window) == len(self.columns)
+    @classmethod
+    def across(cls, columns: list[int], window: Scaling, bins: int) -> Self:
+        """With the two open bins beyond `window`."""
+        wider = window.replace(spread=window.spread * bins / (bins - 2))
+        return cls(columns=columns, bins=bins, window=wider)
+
+    @property
+    def edges(self) -> Floats:
+        """Of the bins, in a row for each column."""
+        steps = np.linspace(-1, 1, self.bins + 1)
+        return self.window.centre[:, None] + np.outer(self.window.spread, steps)
+
+    def _suits(self, schema: Schema) -> bool:
+        return super()._suits(schema) and len(self.window) == len(self.columns)
 
     def _positions(self, values: Floats) -> Floats:
         return (self.window.standardise(values) + 1) * (self.bins / 2)

@@ -22,12 +22,12 @@ _LEAD, _DIFFERING = math.sqrt(0.9), math.sqrt(0.1)
 ERROR_CAP = 3.0  # in spreads of the label
 
 
-class _Evaluation(Predictor, RowSum):
+class _Evaluation(RowSum, Predictor):
     held_out: ClassVar[bool] = True
     rival: Predictor | None = None
 
-    def fits(self, schema: Schema) -> bool:
-        return super().fits(schema) and (self.rival is None or self.rival.fits(schema))
+    def _suits(self, schema: Schema) -> bool:
+        return Predictor.fits(self, schema) and (self.rival is None or self.rival.fits(schema))
 
 
 class OutcomeParts(NamedTuple):
@@ -69,8 +69,8 @@ class Outcomes(_Evaluation):
         classes = len(self.priorities)
         return (classes + 1) ** 2 + (2 * SCORE_BINS if classes == 2 else len(SHARPENINGS))
 
-    def fits(self, schema: Schema) -> bool:
-        return super().fits(schema) and len(self.priorities) == len(schema.classes) > 0
+    def _suits(self, schema: Schema) -> bool:
+        return super()._suits(schema) and len(self.priorities) == len(schema.classes) > 0
 
     def parts(self, summed: Floats) -> OutcomeParts:
         classes = len(self.priorities)
@@ -135,8 +135,8 @@ class Errors(_Evaluation):
     def size(self) -> int:
         return 6
 
-    def fits(self, schema: Schema) -> bool:
-        return super().fits(schema) and not schema.classes
+    def _suits(self, schema: Schema) -> bool:
+        return super()._suits(schema) and not schema.classes
 
     def _sum(self, rows: Rows, counts: Floats) -> Floats:
         errors = self._errors(self, rows)

@@ -14,6 +14,7 @@ from fedmq_core.records import Floats, Integers, Vector32
 
 MAX_COUNT = 2**31
 MAX_RATE = 1000
+MAX_STEPS = 100_000  # in one answer, so that a few bytes cannot ask for days of work
 
 Clip = Annotated[float, Field(ge=1e-6, le=1e6)]
 Rate = Annotated[float, Field(gt=0, le=MAX_RATE)]
@@ -56,7 +57,7 @@ class Curvature(RowSum):
     def size(self) -> int:
         return triangle_size(len(self.scaling) + 1)
 
-    def fits(self, schema: Schema) -> bool:
+    def _suits(self, schema: Schema) -> bool:
         is_sized = len(self.scaling) == len(schema.features) and self.size <= MAX_VALUES
         return is_sized and _can_whiten(self.whitening, schema)
 
@@ -66,15 +67,15 @@ class Curvature(RowSum):
         return pack_symmetric(inputs.T @ inputs)
 
 
-class _Training(Predictor):
+class _Training(BaseQuestion, Predictor):
     emphasis: list[Emphasis] = Field(default_factory=list)  # what a row of each class counts for
 
     @property
     def size(self) -> int:
         return len(self.weights)
 
-    def fits(self, schema: Schema) -> bool:
-        return super().fits(schema) and len(self.emphasis) in (0, len(schema.classes))
+    def _suits(self, schema: Schema) -> bool:
+        return Predictor.fits(self, schema) and len(self.emphasis) in (0, len(schema.classes))
 
     def _emphasised(self, rows: Rows, counts: Floats) -> Floats:
         """A column, with a factor for each row."""
@@ -99,8 +100,8 @@ class Gradient(_Training, RowSum):
         inputs, outputs = self.matrix.shape
         return math.sqrt(inputs * min(outputs, 4)) * self.clip
 
-    def fits(self, schema: Schema) -> bool:
-        return super().fits(schema) and _can_whiten(self.whitening, schema)
+    def _suits(self, schema: Schema) -> bool:
+        return super()._suits(schema) and _can_whiten(self.whitening, schema)
 
     def _sum(self, rows: Rows, counts: Floats) -> Floats:
         inputs = self.scaling.inputs(rows.features)
@@ -135,8 +136,8 @@ class NewtonTerms(_Training, RowSum):
     def size_for(inputs: int, outputs: int) -> int:
         return (inputs + triangle_size(inputs)) * outputs
 
-    def fits(self, schema: Schema) -> bool:
-        return super().fits(schema) and self.size <= MAX_VALUES
+    def _suits(self, schema: Schema) -> bool:
+        return super()._suits(schema) and self.size <= MAX_VALUES
 
     def _sum(self, rows: Rows, counts: Floats) -> Floats:
         inputs = self.scaling.inputs(rows.features)
@@ -152,7 +153,7 @@ class NewtonTerms(_Training, RowSum):
         return np.concatenate([(inputs.T @ (errors * pulls)).ravel(), *blocks])
 
 
-class LocalEpochs(_Training, BaseQuestion):
+class LocalEpochs(_Training):
     """FedAvg's step: how mini-batch SGD changes the weights, times this device's share.
 
     The share is rows / `full_rows`, at most one. The whole result is shortened to `clip`.
@@ -178,27 +179,32 @@ class LocalEpochs(_Training, BaseQuestion):
         return self.clip or steps * longest_step * rows / self.full_rows
 
     def count(self, rows: RowBlocks) -> int:
-        return min(rows.labelled, self.full_rows)
+        return min(super().count(rows), self.full_rows)
 
     def compute(self, rows: RowBlocks) -> Floats:
         change = np.zeros_like(self.matrix)
         shuffler = np.random.default_rng(self.shuffle_seed)
-        for _ in range(self.epochs):
+        labelled = max(rows.labelled, 1)
+        epochs = max(min(self.epochs, MAX_ROWS // labelled), 1)
+        batch_size = max(self.batch_size, math.ceil(epochs * labelled / MAX_STEPS))
+        for _ in range(epochs):
             for number in shuffler.permutation(len(rows.blocks)).tolist():
                 block = rows.blocks[number]
-                block = block[block.usable]  # the whole update is clipped, so rows may move here
-                change = self._descend(change, block, shuffler.permutation(len(block)))
+                block = block[
+                    self.usable(block)
+                ]  # the whole update is clipped, so rows may move here
+                change = self._descend(change, block, shuffler.permutation(len(block)), batch_size)
         update: Floats = change.ravel() * (self.count(rows) / self.full_rows)
         if self.clip:
             update *= self.clip / max(float(np.linalg.norm(update)), self.clip)
         return update
 
-    def _descend(self, change: Floats, rows: Rows, order: Integers) -> Floats:
+    def _descend(self, change: Floats, rows: Rows, order: Integers, batch_size: int) -> Floats:
         start, inputs = self.matrix, self.scaling.inputs(rows.features)
         emphasis = self._emphasised(rows, np.ones(len(rows)))
         kept = max(1 - self.learning_rate * self.proximal, 0)  # the pull never overshoots
-        for first in range(0, len(rows), self.batch_size):
-            chosen = order[first : first + self.batch_size]
+        for first in range(0, len(rows), batch_size):
+            chosen = order[first : first + batch_size]
             batch = inputs[chosen]
             errors = self.residuals(batch @ (start + change), rows.labels[chosen])
             gradient = batch.T @ (errors * emphasis[chosen]) / len(chosen)
