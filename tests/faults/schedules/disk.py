@@ -17,6 +17,8 @@ class Crash(BaseException):
 class Disk(Database):
     """`strikes` is told of each place where the process could die, and says whether it does."""
 
+    foreign_commits = 0  # commands share this connection, so SQLite cannot count theirs
+
     @classmethod
     def fresh(cls, migrations):
         disk = sqlite3.connect(":memory:", isolation_level=None, factory=cls)
@@ -33,6 +35,8 @@ class Disk(Database):
         self._is_dead, self._uncommitted = False, None
 
     def execute(self, statement, values=()):
+        if statement == "PRAGMA data_version":
+            return super().execute("SELECT ?", (self.foreign_commits,))
         return self._run(super().execute, statement, values)
 
     def executemany(self, statement, values):

@@ -26,6 +26,10 @@ class Logbook(NamedTuple):
         positions = np.arange(ROWS)
         return (NOON + positions) * 10**6 if self.is_dated else positions
 
+    @property
+    def grown(self):
+        return self._replace(rows=ROWS)
+
     def read(self):
         return _read(self)
 

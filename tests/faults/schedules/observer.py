@@ -5,7 +5,7 @@ shows: the rows, exact value and mask behind an answer, and the sum that is lear
 """
 
 from collections import Counter, defaultdict
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import combinations
 from typing import NamedTuple
 from unittest.mock import patch
@@ -14,6 +14,7 @@ import msgpack
 import numpy as np
 
 from coordinator.strategies.plan import Plan
+from fedmq_core.errors import Dropped
 from fedmq_core.privacy.door import PlainDoor, PrivateDoor
 from tests.faults.schedules.limits import ROUNDING, WHOLE_DEVICE, Spending, is_within
 from tests.faults.schedules.logbooks import readings_in
@@ -27,6 +28,7 @@ FRESH_MASKS = "no mask is reused"
 FRESH_NOISE = "no noise is reused, or drawn again for one round"
 ONE_SHARE = "no device gives out both kinds of share"
 JOBS_END = "every job ends once the network heals"
+CALM_ROUNDS_COUNT = "no round falls short once the network heals"
 NO_FALSE_BLAME = "only a broken device spoils a round or is blamed"
 
 _SHORTEST_TELLING_NOISE = 5  # shorter draws may be equal by chance
@@ -66,6 +68,7 @@ class Observer:
         self._makings = {}  # by answer
         self._answers = {}  # by round and device
         self._parts = defaultdict(list)  # by round: the answers without masks, and their bits
+        self._excused = set()  # rounds that may fall short
         self._sum = None
         self._learned_from = set()
         self._spending = defaultdict(Spending)
@@ -112,6 +115,12 @@ class Observer:
                 self.offers[offer["id"]] = offer
             case {"type": "query", "round": round}:
                 self.queries[round, device], self._newest_round = message, round
+            case {"type": "set_up", "round": round}:
+                self._newest_round = round
+            case {"type": "refusal", "round": round}:
+                self._excused.add(round)
+            case {"type": "handover"} if channel == "up":  # it was asked under its former keys
+                self._excused.add(self._newest_round)
             case {"type": "deployment", "model": {"packed": packed}}:
                 number = msgpack.unpackb(packed)["number"]
                 self._stays(MODELS_STAY, f"live model {number}", packed)
@@ -139,6 +148,11 @@ class Observer:
             require(is_excused, NO_FALSE_BLAME, f"round {round} was spoiled")
         for (name,) in database.execute("SELECT name FROM devices WHERE faulty"):
             require(name == self._broken, NO_FALSE_BLAME, f"{name} is marked as faulty")
+
+    def audit_calm_rounds(self, database, after):
+        query = "SELECT number FROM rounds WHERE outcome = 'below_quorum' AND number > ?"
+        for (round,) in database.execute(query, (after,)):
+            require(round in self._excused, CALM_ROUNDS_COUNT, f"round {round}")
 
     def audit_ledger(self, device, database):
         """Call it when nothing is uncommitted."""
@@ -219,4 +233,7 @@ class Observer:
 
     def _unsealed(self, topic, message):
         context = f"fedmq {message['type']} {topic} {message['job']} {message['round']}"
-        return self._keys.unseal(message["sealed"], context.encode())
+        for keys in self._keys[:0:-1]:
+            with suppress(Dropped):
+                return keys.unseal(message["sealed"], context.encode())
+        return self._keys[0].unseal(message["sealed"], context.encode())

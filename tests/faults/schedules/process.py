@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from coordinator.coordinator import Superseded
 from tests.faults.schedules.disk import Crash
 
 UPTIMES = [0, 5, 1e3, 1e7]  # where the monotonic clock may start again
@@ -16,6 +17,7 @@ class Process:
         self.machine = None
         self.is_connected = False
         self.cut_until = 0
+        self.hot_until = 0
         self.clock_lead = 0
         self._world = world
         self._build = build
@@ -44,6 +46,9 @@ class Process:
     @property
     def is_reachable(self):
         return self.is_connected and self._world.now >= self.cut_until
+
+    def ailment(self):
+        return "too_hot" if self._world.now < self.hot_until else None
 
     def receive(self, packet):
         if self.is_reachable:
@@ -82,6 +87,9 @@ class Process:
             work()
         except Crash:
             self.crash()
+        except Superseded:  # the daemon starts afresh, on a new connection
+            self.crash()
+            self.boot()
         finally:
             self.disk.strikes = lambda place: False
 

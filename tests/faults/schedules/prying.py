@@ -10,17 +10,17 @@ from tests.faults.schedules.observer import message_in
 from tests.support.memory import TOPICS
 
 CHANCE = 0.1
-LAST_CALL = LAST_ROUND = 2**39
+LAST_CALL = LAST_ROUND = 2**62
 
 
 class Prying:
     """Only the observer gets the replies."""
 
-    def __init__(self, world, observer, coordinator_keys, device_keys):
+    def __init__(self, world, observer, coordinator_keys, credentials):
         self._world = world
         self._observer = observer
         self._coordinator_keys = coordinator_keys
-        self._device_keys = device_keys
+        self._credentials = credentials
 
     def see(self, packet):
         """Now and then, asks a device that has revealed its shares for the other kind."""
@@ -40,7 +40,7 @@ class Prying:
         dice, observer = self._world.dice, self._observer
         if not (private := [offer for offer in observer.offers.values() if "guarantee" in offer]):
             return
-        name, job = dice.choice(list(self._device_keys)), Job(**dice.choice(private))
+        name, job = dice.choice(list(self._credentials)), Job(**dice.choice(private))
         self._ask(name, RollCall(call=LAST_CALL, job=job))
         question, spend = Census(classes=len(job.columns.classes)), 0.6 * job.guarantee.budget
         for round in (LAST_ROUND, LAST_ROUND + 1):
@@ -51,11 +51,12 @@ class Prying:
         if not process.machine:
             return
         if isinstance(message, Unmask) and world.dice.random() < 0.3:
+            world.note(f"{name} restarts")
             process.crash()  # what it has promised must outlive that
             process.boot()
         if process.machine:
             world.note(f"{name} is pried with {message!r:.150}", count=("prying", message.type))
-            topic, keys = TOPICS.device(name, "down"), self._device_keys[name].public
-            (packet,) = frame(topic, message.pack(), self._coordinator_keys, keys)
+            topic, keys = TOPICS.device(name, "down"), self._credentials[name].keys.public
+            (packet,) = frame(topic, message.pack(), self._coordinator_keys[-1], keys)
             for each in [packet, *process.machine.receive(packet, world.now)]:
                 self._observer.see(each)

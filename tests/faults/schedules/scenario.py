@@ -21,11 +21,21 @@ class Weather(NamedTuple):
     outage: float = 0
     clock_jump: float = 0
     crash: float = 0
+    overheating: float = 0
+    command: float = 0
 
 
 CALM = Weather()
 WORST = Weather(
-    loss=0.4, repeat=0.4, delay=0.4, partition=0.04, outage=0.02, clock_jump=0.03, crash=0.12
+    loss=0.4,
+    repeat=0.4,
+    delay=0.4,
+    partition=0.04,
+    outage=0.02,
+    clock_jump=0.03,
+    crash=0.12,
+    overheating=0.02,
+    command=0.03,
 )
 
 

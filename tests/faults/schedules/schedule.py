@@ -18,8 +18,8 @@ from fedmq.simulation import Simulation
 from fedmq_core.privacy import noise
 from fedmq_core.protocol.keys import PrivateKeys
 from fedmq_core.protocol.messages import Update
+from tests.faults.schedules.commands import Commands
 from tests.faults.schedules.disk import Disk
-from tests.faults.schedules.logbooks import ROWS
 from tests.faults.schedules.observer import JOBS_END, Observer, require
 from tests.faults.schedules.process import Process
 from tests.faults.schedules.prying import Prying
@@ -29,6 +29,10 @@ from tests.faults.schedules.world import LONGEST_WHILE, YEAR, World
 # The last faults wear off, a device that was given up on is called again, and a round times out.
 RECOVERY_SECONDS = 2 * LONGEST_WHILE + 300 + 2 * TIMEOUT
 RUNS_OF_A_SERIES = 2
+_UNENDED = f"""
+    SELECT id, state, note FROM jobs
+    WHERE state NOT IN {ENDED} OR id IN (SELECT job FROM rounds WHERE outcome = 'open')
+"""
 
 
 class Schedule:
@@ -42,7 +46,7 @@ class Schedule:
         """Raises Violation, or whatever a machine raises."""
         for spec in self.scenario.devices:  # first, as reading takes random numbers only once
             spec.logbook.read()
-            spec.logbook._replace(rows=ROWS).read()
+            spec.logbook.grown.read()
         with self._seeded():
             self._found_fleet()
             with self._observer.tapping():
@@ -50,6 +54,7 @@ class Schedule:
                 self._prying.ask_for_more()
         for process in list(self.world.processes.values())[1:]:
             process.audit()
+        self._count_outcomes()
         return self
 
     @contextmanager
@@ -75,47 +80,68 @@ class Schedule:
     def _found_fleet(self):
         world, disk = self.world, Disk.fresh(fleet_schema.MIGRATIONS)
         self._fleet = fleet = Simulation(disk)
-        self._observer = observer = Observer(self.scenario, fleet.keys)
-        keys = {spec.name: PrivateKeys.generate() for spec in self.scenario.devices}
-        self._prying = Prying(world, observer, fleet.keys, keys)
+        keys = [fleet.keys]
+        credentials = {spec.name: self._credentials(spec) for spec in self.scenario.devices}
+        self._observer = observer = Observer(self.scenario, keys)
+        self._prying = Prying(world, observer, keys, credentials)
         world.watchers = [observer.see, self._prying.see]
-        build = partial(Coordinator, fleet.settings.name, fleet.keys, calendar=world.calendar)
+        world.mishaps["command"] = Commands(world, fleet, keys).give_one
+
+        def build(disk):
+            return Coordinator(fleet.settings.name, keys[-1], disk, world.calendar)
+
         processes = [Process("coordinator", world, disk, build, observer.audit_coordinator)]
-        processes += [self._device(spec, keys[spec.name]) for spec in self.scenario.devices]
+        processes += [self._device(spec, credentials[spec.name]) for spec in self.scenario.devices]
         world.processes = {process.name: process for process in processes}
         for process in processes:
             world.after(0, process.boot)
 
-    def _device(self, spec, keys):
-        world, fleet, logbooks = self.world, self._fleet, [spec.logbook]
-        if spec.joins_late:
-            invitation = fleet.invite(spec.name, lifetime_seconds=100 * YEAR)
-            membership = Membership.offered_by(invitation, fleet.settings.broker)
-            credentials = Credentials(membership, keys, None, Application(invitation, id))
-        else:
-            credentials = Credentials(fleet.enrol(spec.name, keys), keys)
-        world.after(world.a_while(), lambda: logbooks.append(spec.logbook._replace(rows=ROWS)))
-        build = partial(Agent, spec.settings, credentials, lambda: logbooks[-1].read())
+    def _credentials(self, spec):
+        """They outlive a crash, as their files would."""
+        fleet, keys = self._fleet, PrivateKeys.generate()
+        if not spec.joins_late:
+            return Credentials(fleet.enrol(spec.name, keys), keys)
+        invitation = fleet.invite(spec.name, lifetime_seconds=100 * YEAR)
+        membership = Membership.offered_by(invitation, fleet.settings.broker)
+        return Credentials(membership, keys, None, Application(invitation, adopt=lambda _: None))
+
+    def _device(self, spec, credentials):
+        world, grows_at = self.world, self.world.a_while()
+
+        def readings():
+            return (spec.logbook if world.now < grows_at else spec.logbook.grown).read()
+
+        def build(disk):
+            return Agent(spec.settings, credentials, readings, disk, process.ailment)
+
         audit = partial(self._observer.audit_ledger, spec.name)
-        return Process(spec.name, world, Disk.fresh(ledger_schema.MIGRATIONS), build, audit)
+        process = Process(spec.name, world, Disk.fresh(ledger_schema.MIGRATIONS), build, audit)
+        return process
 
     def _run_jobs(self):
         world, jobs, disk = self.world, self._fleet.jobs, self._fleet.database
         for task in self.scenario.tasks:
             jobs.submit(task)
         patience = RECOVERY_SECONDS + REPEAT_SECONDS * bool(self.scenario.tasks[0].schedule)
-        unended = f"SELECT id, state, note FROM jobs WHERE state NOT IN {ENDED}"
-        audited = None
-        while job := disk.execute(unended).fetchone():
+        audited = last_stormy_round = None
+        while job := disk.execute(_UNENDED).fetchone():
             if job["state"] == "scheduled" and job["id"] > RUNS_OF_A_SERIES:
                 jobs.cancel(job["id"])
                 continue
             has_time = world.healed_at is None or world.now < world.healed_at + patience
             require(has_time, JOBS_END, f"after {patience} s, job {tuple(job)}")
+            was_calm = world.is_calm
             world.advance()
-            if audited != (audited := disk.total_changes):
+            if not was_calm:
+                last_stormy_round = jobs.rounds.next_number(above=0) - 1
+            if audited != disk.total_changes:
+                audited = disk.total_changes
                 self._observer.audit_coordinator(disk)
-        for (outcome,) in disk.execute("SELECT outcome FROM rounds"):
-            world.counts["rounds", outcome] += 1
-        for report in jobs.reports():
+        self._observer.audit_calm_rounds(disk, after=last_stormy_round)
+
+    def _count_outcomes(self):
+        world, fleet = self.world, self._fleet
+        for stage, outcome in fleet.database.execute("SELECT stage, outcome FROM rounds"):
+            world.counts["drills" if stage == "drill" else "rounds", outcome] += 1
+        for report in fleet.jobs.reports():
             world.note(f"job {report.id} is {report.state}: {report.note}", ("jobs", report.state))

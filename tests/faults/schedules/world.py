@@ -28,15 +28,29 @@ class World:
         self.watchers = []
         self.story = []
         self.counts = Counter()
+        self.mishaps = {
+            "partition": self._partition,
+            "outage": self._outage,
+            "clock_jump": self._clock_jump,
+            "overheating": self._overheating,
+        }
         self._storm_seconds = scenario.storm_seconds
         self._storm_packets = scenario.storm_packets
         self._calendar_lead = NOON
         self._pause = SHORTEST_TICK
         self._events = []
         self._order = itertools.count()
+        if self.weather.clock_jump:
+            self._calendar_jump()
 
     def calendar(self):
         return self.now + self._calendar_lead
+
+    @property
+    def is_calm(self):
+        """Old packets may still turn up."""
+        processes = self.processes.values()
+        return self.healed_at is not None and all(process.is_reachable for process in processes)
 
     def note(self, what, count=None):
         self.story.append((self.now, what))
@@ -70,9 +84,9 @@ class World:
         if sender.is_reachable:
             self.carry(packet)
         self._storm_packets -= 1
-        for fault in (self._partition, self._outage, self._clock_jump):
-            if self._happens(fault.__name__.lstrip("_")):
-                self.after(self.dice.uniform(0, 3 * LATENCY), fault)
+        for name, mishap in self.mishaps.items():
+            if self._happens(name):
+                self.after(self.dice.uniform(0, 3 * LATENCY), partial(self._strike, mishap))
 
     def send_will(self, process):
         if process.name != "coordinator":
@@ -97,6 +111,10 @@ class World:
         self.counts["faults", fault] += happens
         return happens
 
+    def _strike(self, mishap):
+        if self.healed_at is None:
+            mishap()
+
     def _partition(self):
         processes = list(self.processes.values())
         self._cut_off(self.dice.sample(processes, self.dice.randint(1, len(processes) // 2)))
@@ -115,14 +133,24 @@ class World:
             self.after(seconds + self.dice.uniform(0, 3), process.connect)
 
     def _clock_jump(self):
-        seconds = self.dice.choice([self.a_while(), 3600, 10 * YEAR])
-        if self.dice.random() < 0.5:
-            process = self.dice.choice([self.processes["coordinator"], *self.processes.values()])
-            process.clock_lead += seconds
-            self.note(f"{process.name}'s monotonic clock jumps {seconds:.2f} s")
-        elif self.healed_at is None:
-            self._calendar_lead = self.dice.choice([NOON + seconds, NOON - seconds, NOON, 0])
-            self.note(f"the calendar jumps to {self.calendar():.0f}")
+        self.dice.choice([self._monotonic_jump, self._calendar_jump])()
+
+    def _monotonic_jump(self):
+        process = self.dice.choice([self.processes["coordinator"], *self.processes.values()])
+        process.clock_lead += (seconds := self._leap())
+        self.note(f"{process.name}'s monotonic clock jumps {seconds:.2f} s")
+
+    def _calendar_jump(self):
+        self._calendar_lead = self.dice.choice([NOON + self._leap(), NOON - self._leap(), NOON, 0])
+        self.note(f"the calendar jumps to {self.calendar():.0f}")
+
+    def _leap(self):
+        return self.dice.choice([self.a_while(), 3600, 10 * YEAR])
+
+    def _overheating(self):
+        process, seconds = self.dice.choice(list(self.processes.values())[1:]), self.a_while()
+        process.hot_until = self.now + seconds
+        self.note(f"{process.name} is too hot for {seconds:.2f} s")
 
     def _heal(self):
         """No new fault strikes. Those that have struck last up to LONGEST_WHILE."""
