@@ -1,12 +1,14 @@
 """Holds the invariants against the packets that really left each process, and what it committed.
 
 It has every key, and reads the wire by itself. Its taps take from the product only what no packet
-shows: the rows, exact value and mask behind an answer, and the sum that is learned from.
+shows: what each answer was made of, and the sum that the coordinator learns from.
 """
 
+import os
 from collections import Counter, defaultdict
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import combinations
+from types import SimpleNamespace
 from typing import NamedTuple
 from unittest.mock import patch
 
@@ -15,6 +17,7 @@ import numpy as np
 
 from coordinator.strategies.plan import Plan
 from fedmq_core.errors import Dropped
+from fedmq_core.privacy import noise
 from fedmq_core.privacy.door import PlainDoor, PrivateDoor
 from tests.faults.schedules.limits import ROUNDING, WHOLE_DEVICE, Spending, is_within
 from tests.faults.schedules.logbooks import readings_in
@@ -54,7 +57,8 @@ class Makings(NamedTuple):
 
     readings: np.ndarray
     exact: np.ndarray
-    mask: np.ndarray | None
+    masks: list[np.ndarray]  # one or none
+    draws: list[bytes]  # behind the noise
 
 
 class Observer:
@@ -80,11 +84,13 @@ class Observer:
         answer, advance = PrivateDoor.answer, Plan.advance
 
         def answering(door, rows, charge, masks, whole_noise):
-            used = []
-            noted = masks and (lambda size: used.append(masks(size)) or used[-1])
-            vector = answer(door, rows, charge, noted, whole_noise)
             exact = np.append(door.integers(rows), 0).view(np.uint64)
-            self._makings[vector] = Makings(readings_in(rows), exact, used[0] if used else None)
+            made = Makings(readings_in(rows), exact, masks=[], draws=[])
+            masks = masks and _noting(made.masks, masks)
+            source = SimpleNamespace(urandom=_noting(made.draws, os.urandom))
+            with patch.object(noise, "os", source):
+                vector = answer(door, rows, charge, masks, whole_noise)
+            self._makings[vector] = made
             return vector
 
         def reading(read):
@@ -184,20 +190,20 @@ class Observer:
         if not guarantee:
             self._parts[round].append(np.frombuffer(answer, "<f4").astype(float))
             return
-        readings, exact, mask = self._makings[answer]
-        width = len(answer) // len(exact)
-        words = [
-            int.from_bytes(answer[at:][:width], "little") for at in range(0, len(answer), width)
-        ]
-        part = (np.array(words, np.uint64) - (0 if mask is None else mask)) << (64 - 8 * width)
-        self._parts[round].append((part, 64 - 8 * width))
-        if mask is not None:
-            self._stays(FRESH_MASKS, f"the use of a mask that starts with {mask[0]}", what)
-        noise = (part - (exact << (64 - 8 * width))).view(np.int64) >> (64 - 8 * width)
-        if readings.any():
-            self._charge(device, query, guarantee, readings)
-            if len(noise) > _SHORTEST_TELLING_NOISE:
-                self._stays(FRESH_NOISE, f"the use of the noise {noise[:8].tolist()}", what)
+        made = self._makings[answer]
+        part, unused = _unmasked(answer, made)
+        self._parts[round].append((part, unused))
+        if made.masks:
+            self._stays(FRESH_MASKS, f"the use of the mask {made.masks[0][:2]}", what)
+        if made.readings.any():
+            self._charge(device, query, guarantee, made.readings)
+            self._check_noise(what, made, (part - (made.exact << unused)).view(np.int64) >> unused)
+
+    def _check_noise(self, what, made, on_the_wire):
+        require(made.draws, FRESH_NOISE, f"nothing random was drawn for {what}")
+        self._stays(FRESH_NOISE, f"the use of the random bytes {made.draws[0][:16].hex()}", what)
+        if len(on_the_wire) > _SHORTEST_TELLING_NOISE:
+            self._stays(FRESH_NOISE, f"the use of the noise {on_the_wire.tolist()}", what)
 
     def _charge(self, device, query, guarantee, readings):
         job, spending, owner = query["job"], self._spending[device], self._specs[device].settings
@@ -237,3 +243,20 @@ class Observer:
             with suppress(Dropped):
                 return keys.unseal(message["sealed"], context.encode())
         return self._keys[0].unseal(message["sealed"], context.encode())
+
+
+def _unmasked(answer, made):
+    """Shifted to the top of 64 bits, where sums wrap as the ring's do; and by how many bits."""
+    width = len(answer) // len(made.exact)
+    chunks = (answer[at : at + width] for at in range(0, len(answer), width))
+    words = np.array([int.from_bytes(chunk, "little") for chunk in chunks], np.uint64)
+    unused = 64 - 8 * width
+    return (words - sum(made.masks)) << unused, unused
+
+
+def _noting(results, function):
+    def noted(*arguments):
+        results.append(function(*arguments))
+        return results[-1]
+
+    return noted

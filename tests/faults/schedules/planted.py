@@ -14,7 +14,6 @@ from edge_agent.budget.job_accounts import JobAccount
 from edge_agent.budget.newest_answer import NewestAnswer
 from edge_agent.budget.row_accounts import RowAccounts
 from fedmq_core.errors import Dropped
-from fedmq_core.privacy.noise import Gaussian
 from fedmq_core.privacy.secure_sum.masker import Masker
 from fedmq_core.protocol.messages import Update
 from tests.faults.schedules import observer
@@ -32,9 +31,12 @@ def breaks(invariant, owner, name):
 
     def register(bug):
         real = getattr(owner, name)
-        stand_in = lambda *arguments, **named: bug(real, *arguments, **named)  # noqa: E731
-        stand_in = property(stand_in) if isinstance(real, property) else stand_in
-        BUGS[bug.__name__] = Bug(invariant, patch.object(owner, name, stand_in))
+
+        def stand_in(*arguments, **named):
+            return bug(real, *arguments, **named)
+
+        planted = property(stand_in) if isinstance(real, property) else stand_in
+        BUGS[bug.__name__] = Bug(invariant, patch.object(owner, name, planted))
 
     return register
 
@@ -85,10 +87,10 @@ def masks_depend_on_the_keys_alone(secrets, masker, round, salt):
     return secrets(masker, 0, bytes(len(salt)))
 
 
-@breaks(observer.FRESH_NOISE, Gaussian, "share")
-def noise_has_a_fixed_seed(share, noise, sharers, size):
-    with patch("os.urandom", random.Random(0).randbytes):
-        return share(noise, sharers, size)
+@breaks(observer.FRESH_NOISE, Agent, "_answer")
+def noise_is_seeded_by_the_round(answer, agent, query):
+    with patch("os.urandom", random.Random(query.round).randbytes):
+        return answer(agent, query)
 
 
 @breaks(observer.FRESH_NOISE, Agent, "_answer")
@@ -106,6 +108,13 @@ def a_restart_forgets_which_shares_were_given(start, newest, database, coordinat
 @breaks(observer.JOBS_END, roster, "_pause_after")
 def a_lost_roll_call_is_never_sent_again(pause_after, tries):
     return math.inf
+
+
+@breaks(observer.CALM_ROUNDS_COUNT, Agent, "_answer")
+def a_device_ignores_every_query_after_one_replay(answer, agent, query):
+    if agent.dropped["replayed"]:
+        raise Dropped("replayed")
+    return answer(agent, query)
 
 
 @breaks(observer.NO_FALSE_BLAME, Masker, "reveal")

@@ -15,7 +15,6 @@ from edge_agent.budget import schema as ledger_schema
 from edge_agent.credentials import Application, Credentials
 from edge_agent.settings import Membership
 from fedmq.simulation import Simulation
-from fedmq_core.privacy import noise
 from fedmq_core.protocol.keys import PrivateKeys
 from fedmq_core.protocol.messages import Update
 from tests.faults.schedules.commands import Commands
@@ -70,7 +69,6 @@ class Schedule:
             for replacement in [
                 (os, "urandom", randbytes),
                 (random, "_urandom", randbytes),  # behind SystemRandom and secrets
-                (noise, "os", os),
                 (time, "time", self.world.calendar),
                 (Update, "holding", garbled),
             ]:
