@@ -82,7 +82,7 @@ def a_restart_refunds_the_open_round(interrupt_open, store):
     interrupt_open(store)
 
 
-@breaks(observer.FRESH_MASKS, Masker, "_secrets")
+@breaks(observer.FRESH_MASKS, Masker, "_derive_secrets")
 def masks_depend_on_the_keys_alone(secrets, masker, round, salt):
     return secrets(masker, 0, bytes(len(salt)))
 
