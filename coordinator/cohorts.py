@@ -15,6 +15,7 @@ from fedmq_core.tasks.task import Task
 # Outside training, a few devices would show only their own part of the classes and ranges.
 MIN_SURVEY_COHORT = 100
 BENCH_GROWTH = 4
+LATE_SHARES_MISS = 0.25  # its answer counted, and the wait for its shares was short
 
 _random = random.SystemRandom()
 
@@ -27,7 +28,7 @@ class Cohorts:
         self._job = job
         self._roster = roster
         self._rounds = 0
-        self._misses: Counter[str] = Counter()  # in a row
+        self._misses: defaultdict[str, float] = defaultdict(float)  # in a row
         self._benched_until: Counter[str] = Counter()
         # One order for the job, so that a change of cohort leaves most neighbours as they were.
         self._seats: defaultdict[str, float] = defaultdict(_random.random)
@@ -61,8 +62,9 @@ class Cohorts:
         self._rounds += 1
         self._last = round
         for name in round.agenda.cohort:
-            misses = self._misses[name] = self._misses[name] + 1 if name in round.missing else 0
-            self._benched_until[name] = self._rounds + BENCH_GROWTH**misses * (misses > 1)
+            miss = LATE_SHARES_MISS if name in round.answered else 1
+            misses = self._misses[name] = self._misses[name] + miss if name in round.missing else 0
+            self._benched_until[name] = self._rounds + BENCH_GROWTH ** int(misses) * (misses >= 2)
 
     def _pool(self) -> list[str]:
         ready = list(self._roster.ready)

@@ -66,6 +66,8 @@ class Coordinator(Machine):
 
     def connected(self, now: float) -> list[Packet]:
         self._connected = True
+        if self._run and self._run.round:
+            self._run.round.hold(now)
         self._doubt_everyone()
         for name in self._devices.revoked():  # the broker may have lost what it retained
             self._outbox.speak_for(name, REVOKED)

@@ -27,10 +27,10 @@ class Exchange:
         fewest: int,
         suffices: Callable[[set[str]], bool],
         patience: Patience,
-        first_tries: Mapping[str, Request] | None = None,
+        short_forms: Mapping[str, Request] | None = None,
     ) -> None:
-        """`first_tries` are shorter forms of requests, which their devices may not understand."""
-        self._first_tries = first_tries or {}
+        """A device gets its request's short form until it needs a reminder."""
+        self._short_forms = dict(short_forms or {})
         self.requests = requests
         self.silent = set(requests)
         self.replied: set[str] = set()
@@ -66,12 +66,11 @@ class Exchange:
             return {}
         pause = min(self._pause, longest_pause)
         self._send_at, self._pause = now + pause, 2 * pause
-        due = {device: self.requests[device] for device in sorted(self.silent)}
-        short, self._first_tries = self._first_tries, {}
-        return {device: short.get(device, request) for device, request in due.items()}
+        return {it: self._short_forms.get(it, self.requests[it]) for it in sorted(self.silent)}
 
     def reminder(self, device: str) -> dict[str, Request]:
         """What to send at once to a device that is back from a restart or a lost link."""
+        self._short_forms.pop(device, None)
         self._reminders[device] += 1
         is_due = device in self.silent and self._reminders[device] <= MAX_REMINDERS
         return {device: self.requests[device]} if is_due else {}

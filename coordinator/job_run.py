@@ -154,7 +154,8 @@ class JobRun:
         keys = {name: self._roster.members[name].keys.sealing for name in suspects}
         fleet = self._outbox.fleet if self._task.shares_noise(len(self._roster.members)) else None
         timeout = self._task.round.timeout
-        self.round = Drill(self.job, number, step.question, keys, fleet, timeout, now)
+        question = step.question.replace(screen=None)  # which might blank every made-up row
+        self.round = Drill(self.job, number, question, keys, fleet, timeout, now)
         self._store.rounds.open(self.job.id, number, "drill", len(suspects))
         self._enter("running", None)
         self._play(self.round, now)

@@ -11,8 +11,7 @@ from coordinator.round_store import RoundStore
 from coordinator.strategies.progress import Progress
 from coordinator.strategies.strategy import strategy_for
 from fedmq_core.database import Database
-from fedmq_core.doctor.findings import EARLIEST_TIME
-from fedmq_core.durations import seconds
+from fedmq_core.durations import EARLIEST_TIME, seconds
 from fedmq_core.errors import UserError
 from fedmq_core.learning.model import Model
 from fedmq_core.tasks.schedule import Schedule

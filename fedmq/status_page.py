@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 from coordinator.fleet import Fleet
 from coordinator.reports import JobReport
 from fedmq_core.command_line import print_table
+from fedmq_core.doctor.findings import check_disk
 from fedmq_core.protocol.status import EXPLANATIONS
 
 WATCH_SECONDS = 1.0
@@ -72,6 +73,8 @@ def _print_coordinator(fleet: Fleet, daemon: dict[str, Any]) -> None:
     print(
         f"Fleet {fleet.settings.name}: coordinator {link if daemon['running'] else 'not running'}"
     )
+    if not (disk := check_disk(fleet.path)).ok:  # then the daemon could not store that it waits
+        print(f"What follows may be out of date, as {disk.text}")
     if daemon["dropped"]:
         print("Dropped messages:", ", ".join(f"{n} {why}" for why, n in daemon["dropped"].items()))
     print()

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import BeforeValidator
 
 MICROSECONDS = 10**6  # in a second; readings are timed in whole ones
+EARLIEST_TIME = 1_735_689_600  # 2025: a clock before that has not been set
 
 _UNITS = {"w": 7 * 86_400, "d": 86_400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _DURATION = re.compile(

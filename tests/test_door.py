@@ -10,9 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from fedmq_core.learning.bands import Band
 from fedmq_core.learning.predictor import Predictor, Scaling
 from fedmq_core.learning.questions import Question
 from fedmq_core.learning.questions.counts import Census, Histogram, Magnitudes
+from fedmq_core.learning.questions.crowding import Crowding, Quota
 from fedmq_core.learning.questions.evaluation import Errors, Outcomes
 from fedmq_core.learning.questions.training import Curvature, Gradient, LocalEpochs, NewtonTerms
 from fedmq_core.learning.rows import MAX_ROWS, NO_CLASS, Rows
@@ -39,12 +41,16 @@ def questions(weights, whitening=None, measured=False):
     training = model | {"emphasis": [1.0, *[0.3] * (classes - 1)][:classes]}
     local = {"epochs": 2, "batch_size": 2, "learning_rate": 50.0, "shuffle_seed": 0}
     judged = Errors if measured else partial(Outcomes, priorities=[5.0, *[1.0] * (classes - 1)])
+    screen = [Band(column=0, low=-1e9, high=1e9, outside=True)]
+    quota = partial(Quota, band=Band(column=1, low=-1.0, high=1.0, outside=True))
+    quotas = [quota(allowance=0.5, stuck=True), quota(allowance=0.1)]
     return [
         Census(classes=classes),
+        Crowding(quotas=quotas, screen=screen),
         Magnitudes(columns=[0, 1 + measured], bins=8, smallest=1e-3, ratio=5.0),
         Histogram(columns=[1, 1 + measured], bins=8, window=SCALING),
         Curvature(scaling=SCALING, whitening=whitening, clip=0.5),
-        Gradient(**training, whitening=whitening, clip=0.5),
+        Gradient(**training, whitening=whitening, clip=0.5, screen=screen),
         LocalEpochs(**training, **local, proximal=0.001, full_rows=3, clip=0.5),
         judged(**model, rival=rival if measured else None),
         judged(**model, rival=rival),

@@ -118,7 +118,7 @@ def test_cohorts_are_drawn_at_random(memory, rule, size):
     memory.add_several(10)
     report = memory.train(task(rounds=60, round=rule))
     cohorts = {(round.stage, round.cohort) for round in memory.jobs.rounds.closed(report.id)}
-    surveys = {(stage, 10) for stage in ("census", "scaling", "curvature", "evaluation")}
+    surveys = {(stage, 10) for stage in ("census", "scaling", "vetting", "curvature", "evaluation")}
     assert cohorts == {*surveys, ("training", size)}
     assert (
         len({device_of(packet) for packet in memory.sent_of("query")[-59 * size - 10 : -10]}) == 10
@@ -326,3 +326,13 @@ def test_a_finished_job_says_who_sat_out(memory):
     report = memory.train(task(private=False))
     assert report.state == "done"
     assert report.note.startswith("1 sitting out: privacy is off")
+
+
+def test_a_device_whose_shares_come_late_now_and_then_is_not_benched(memory):
+    memory.add_several(4)
+    memory.lose("reveal", "d0")
+    job = memory.jobs.submit(task(rounds=10))
+    memory.run_until(lambda: len(memory.jobs.rounds.closed(job)) == 4)
+    memory.heal()
+    memory.finish(job)
+    assert {round.answers for round in memory.jobs.rounds.closed(job)} == {4}

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fedmq_core.command_line import print_json, printable
+from fedmq_core.disk import ROOM_BYTES
+from fedmq_core.durations import EARLIEST_TIME
 from fedmq_core.errors import UserError
 from fedmq_core.files import is_owned
 
-LEAST_FREE_BYTES = 20 * 10**6
-EARLIEST_TIME = 1_735_689_600  # 2025: a clock before that has not been set
 SET_THE_CLOCK = "Set the clock: `sudo timedatectl set-ntp true`, or `sudo date -s 'DATE TIME'`."
 
 
@@ -66,7 +66,7 @@ def check_databases(verify: Callable[[], None]) -> Finding:
 
 def check_disk(folder: Path) -> Finding:
     free = shutil.disk_usage(folder).free
-    if free < LEAST_FREE_BYTES:
+    if free < ROOM_BYTES:
         remedy = "Delete some files, such as old logs: `sudo journalctl --vacuum-size=50M`."
         return Finding(
             "disk", False, f"the disk of {folder} is full: {free // 1000} kB free. {remedy}"
