@@ -22,6 +22,9 @@ class Echoes:
     def __init__(self) -> None:
         self._repaid_at: OrderedDict[int, float] = OrderedDict()  # the longest unheard first
 
+    def __len__(self) -> int:
+        return len(self._repaid_at)
+
     @contextmanager
     def rationed(self, packet: Packet, now: float) -> Iterator[None]:
         """Only what is acted on counts, so a forgery cannot use up the real packet's turns."""

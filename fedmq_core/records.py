@@ -18,7 +18,7 @@ Text = Annotated[str, Field(min_length=1, max_length=200)]
 MAX_LIST_ITEMS = 4096
 MAX_MAP_ITEMS = 64
 MAX_DEPTH = 16
-MAX_ITEMS = 65_536  # in all its lists and maps together
+MAX_ITEMS = 65_536  # in all its lists and maps together; an empty one counts as if it held one
 
 
 def unpack(packed: bytes, most_items: int = MAX_ITEMS) -> Any:
@@ -26,7 +26,7 @@ def unpack(packed: bytes, most_items: int = MAX_ITEMS) -> Any:
 
     def counted(container: Sized) -> Sized:
         nonlocal most_items
-        if (most_items := most_items - len(container)) < 0:
+        if (most_items := most_items - (len(container) or 1)) < 0:
             raise ValueError("too many items")
         return container
 

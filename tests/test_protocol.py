@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from coordinator.device_store import DeviceStore
 from coordinator.fleet import invitations
 from edge_agent.enrolment import is_welcome, join_request
+from fedmq_core import records
 from fedmq_core.errors import Dropped, UserError
 from fedmq_core.learning.rows import MAX_CLASSES, MAX_FEATURES
 from fedmq_core.protocol import frames
@@ -102,6 +103,26 @@ def test_junk_is_counted_and_dropped(recorded, channel, junk):
 def test_packets_past_the_limits_are_dropped(payload, reason):
     with pytest.raises(Dropped, match=reason):
         Reassembler(KEYS.public, KEYS.public).add(Packet("topic", payload))
+
+
+def nested(depth):
+    return [nested(depth - 1)] if depth else 0
+
+
+@pytest.mark.parametrize(
+    ("make", "limit"),
+    [
+        (nested, 16),
+        (lambda size: [0] * size, 4096),
+        (lambda size: dict.fromkeys(map(str, range(size))), 64),
+        (lambda size: [*[[0] * 4095] * 15, [0] * (size - 15 * 4096 - 1)], 65_536),
+    ],
+    ids=["depth", "list", "map", "items"],
+)
+def test_a_value_is_read_up_to_each_limit_and_no_further(make, limit):
+    assert records.unpack(msgpack.packb(make(limit))) == make(limit)
+    with pytest.raises(ValueError, match=r"too|exceeds"):
+        records.unpack(msgpack.packb(make(limit + 1)))
 
 
 def leaves(value, path=()):

@@ -1,0 +1,10 @@
+"""Nothing but a dropped message or a user's error comes of any mutant."""
+
+import pytest
+
+from tests.faults.fuzzing import TARGETS, fuzz
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_mutants_of_each_message_stop_neither_end(tmp_path, target):
+    assert fuzz(tmp_path, target, seed=0)["dropped"] > 0
