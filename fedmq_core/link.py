@@ -206,7 +206,9 @@ class Link:
         if reply.is_failure:
             raise Refused(f"the broker refused the login ({reply})")
         if self._subscriptions:
-            client.subscribe([(topic, 1) for topic in self._subscriptions])
+            # With a clean session QoS 1 delivers no more. It would cost a reply to each message,
+            # and on NATS a replicated consumer that cannot be made just after a node has died.
+            client.subscribe([(topic, 0) for topic in self._subscriptions])
         else:
             self._on_subscribe(client, None, 0, [], None)
 
