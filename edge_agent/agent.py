@@ -132,9 +132,11 @@ class Agent(Machine):
 
     def _rest_the_disk(self, error: Exception, now: float) -> None:
         """Taking a stance anew writes to it, and so will show whether there is room again."""
-        log.warning("sitting out, as it cannot write: %s. Free some space on the disk.", error)
-        self._stance, self._disk_rests_until = "disk_full", now + self._disk_rest
-        self._disk_rest = min(2 * self._disk_rest, LONGEST_DISK_REST_SECONDS)
+        self._stance = "disk_full"
+        if now >= self._disk_rests_until:
+            log.warning("sitting out, as it cannot write: %s. Free some space on the disk.", error)
+            self._disk_rests_until = now + self._disk_rest
+            self._disk_rest = min(2 * self._disk_rest, LONGEST_DISK_REST_SECONDS)
 
     def _obey(self, message: Down, body: bytes, now: float) -> list[Packet]:
         say = self._line.say

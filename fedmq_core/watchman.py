@@ -9,6 +9,7 @@ from fedmq_core.damage import Damaged
 from fedmq_core.database import verify
 
 BYTES_A_SECOND = 5000  # on average, so that even a Pi Zero hardly feels it
+OPENING_BYTES = 150_000  # what it costs to open a database, as so much more reading
 
 
 class Watchman:
@@ -21,6 +22,7 @@ class Watchman:
         for path, opened in self._opened.items():
             if not (path.exists() and os.path.samestat(opened, found := path.stat())):
                 raise Damaged(path, "it was removed or replaced while in use")
-            if time.monotonic() - self._verified_at[path] >= found.st_size / BYTES_A_SECOND:
+            pause = (OPENING_BYTES + found.st_size) / BYTES_A_SECOND
+            if time.monotonic() - self._verified_at[path] >= pause:
                 verify(path)
                 self._verified_at[path] = time.monotonic()

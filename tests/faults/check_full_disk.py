@@ -18,6 +18,7 @@ from tests.faults.held_fleet import EXCHANGES, held_fleet
 from tests.support.data import task, write_readings
 from tests.support.fleets import RealFleet
 from tests.support.mosquitto import program
+from tests.support.sources import cells
 from tests.support.waiting import wait_for
 
 CLONE_NEWNS = 0x20000
@@ -105,6 +106,20 @@ def test_readings_that_do_not_fit_are_taken_in_once_they_do(three):
     assert three.processes["d0"].wait(30) == 0
     feeds = state.readings(state.settings_with({})).feeds
     assert sum(len(feed.stream) for feed in feeds) >= 200_000
+
+
+def test_messages_wait_in_memory(three):
+    state, broker = StateDirectory(three.folder / "d0"), three.mosquitto
+    listening = {"source": [{"topic": "pump"}], "local_broker": {"url": broker.url}}
+    state.save_settings(listening | {"store": {"write_every": "1s"}})
+    three.kill("d0")
+    three.start_agent("d0")
+    wait_for(lambda: broker.url in three.log("d0"))
+    with full(state.path):
+        broker.publish(("pump", {"level": number}) for number in range(500))
+        check_idles(three, "d0")
+    settings = state.settings_with({})
+    wait_for(lambda: cells(state.readings(settings), "level") == list(map(str, range(500))))
 
 
 @pytest.mark.parametrize("phase", ["waiting", *EXCHANGES, "training"])
