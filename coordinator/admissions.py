@@ -11,7 +11,7 @@ from fedmq_core.protocol.events import DeviceEvent
 from fedmq_core.protocol.frames import Frame
 from fedmq_core.protocol.invitation import digest
 from fedmq_core.protocol.keys import PrivateKeys, PublicKeys, can_agree
-from fedmq_core.protocol.messages import JOIN, Handover, Rekey, Welcome, parse
+from fedmq_core.protocol.messages import JOIN, Handover, Join, Rekey, Welcome, parse
 from fedmq_core.protocol.status import REVOKED
 from fedmq_core.protocol.topics import Packet
 
@@ -47,7 +47,9 @@ class Admissions:
 
     def enrol(self, name: str, packet: Packet) -> None:
         arrived = Frame.parse(packet.payload)
-        join = parse(JOIN, arrived.body)
+        if not self._store.was_invited(name):  # which costs far less to see than a signature
+            raise Dropped("forged")
+        join = parse(JOIN, arrived.body, Join.most_items)
         join.keys.verify(arrived.sig, arrived.signed_bytes(packet.topic, join.keys))
         _check_usable(join.keys)
         secret = join.unseal(packet.topic, self._keys)

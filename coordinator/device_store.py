@@ -55,6 +55,9 @@ class DeviceStore:
             )
         return issued
 
+    def was_invited(self, name: str) -> bool:
+        return bool(self._database.value("SELECT count(*) FROM invitations WHERE device = ?", name))
+
     def redeem(
         self, name: str, secret: bytes, keys: PublicKeys, login: str
     ) -> Literal["enrolled", "repeated", "expired", "used"]:

@@ -71,7 +71,7 @@ def serve(machine: Machine, link: Link, tick_seconds: float, chore: Callable[[],
             systemd.tell("READY=1")  # with or without a network
             while True:
                 systemd.alive()
-                for event in link.receive(tick_seconds):
+                for event in machine.thinned(link.receive(tick_seconds)):
                     now = time.monotonic()
                     if event is Change.CONNECTED:
                         shown, looked_at = None, -math.inf

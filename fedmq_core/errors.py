@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-DropReason = Literal["forged", "late", "misshapen", "oversized", "replayed", "unsafe"]
+DropReason = Literal["flooded", "forged", "late", "misshapen", "oversized", "replayed", "unsafe"]
 
 
 class UserError(Exception):

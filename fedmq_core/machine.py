@@ -2,11 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from fedmq_core.echoes import Echoes
 from fedmq_core.errors import Dropped, DropReason
 from fedmq_core.protocol.status import Status
 from fedmq_core.protocol.topics import Packet
+
+# A backlog forms only while a daemon is behind. No real sender has more than this in one.
+MAX_BACKLOG_OF_A_TOPIC = 256
+
+Event = TypeVar("Event")
 
 
 class Machine(ABC):
@@ -20,6 +27,17 @@ class Machine(ABC):
         self.subscriptions = subscriptions
         self.dropped: Counter[DropReason] = Counter()
         self._echoes = Echoes()
+
+    def thinned(self, backlog: Iterable[Event]) -> Iterator[Event]:
+        """So that a flood on one topic costs the others little time."""
+        counts: Counter[str] = Counter()
+        for event in backlog:
+            if isinstance(event, Packet):
+                counts[event.topic] += 1
+                if counts[event.topic] > MAX_BACKLOG_OF_A_TOPIC:
+                    self.dropped["flooded"] += 1
+                    continue
+            yield event
 
     def receive(self, packet: Packet, now: float) -> list[Packet]:
         try:

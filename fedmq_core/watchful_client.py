@@ -11,12 +11,14 @@ from typing import Any
 from paho.mqtt.client import Client, MQTTMessageInfo
 from paho.mqtt.enums import MQTTErrorCode
 
+from fedmq_core.protocol.frames import MAX_PACKET_BYTES
 from fedmq_core.protocol.topics import Packet
 
 REPLY_SECONDS = 20
 SLOWEST_BYTES_PER_SECOND = 1000  # a reply may have to wait for what is on the wire
 LULL_SECONDS = 10
 LOOK_SECONDS = 0.5
+_KEPT_BYTES = 2 * MAX_PACKET_BYTES  # enough for any topic, and to show that it is oversized
 _BUSY_MESSAGES = 3  # between two pings; an idle device gets fewer
 
 
@@ -71,7 +73,8 @@ class WatchfulClient(Client):
         return super()._send_pingreq()
 
     def _sock_recv(self, bufsize: int) -> bytes:
-        received = super()._sock_recv(bufsize)
+        del self._in_packet["packet"][_KEPT_BYTES:]  # paho would hold up to 256 MB of one packet
+        received = super()._sock_recv(min(bufsize, _KEPT_BYTES))
         self._quiet, self._pinged_at = 0, None
         self._overdue = max(0, self._overdue - len(received) / SLOWEST_BYTES_PER_SECOND)
         return received

@@ -20,6 +20,7 @@ MAX_PARTS = 16
 
 
 class Frame(Record):
+    most_items = 64
     v: Literal[1]  # the wire format's version
     body: bytes = Field(max_length=PART_BYTES)
     sig: bytes

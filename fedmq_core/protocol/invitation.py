@@ -4,8 +4,9 @@ import base64
 import hashlib
 from typing import Self
 
+from fedmq_core.broker_access import BrokerAccess
 from fedmq_core.errors import UserError
-from fedmq_core.protocol.keys import Key, PublicKeys, derive_key
+from fedmq_core.protocol.keys import Key, PublicKeys, can_agree, derive_key
 from fedmq_core.protocol.logins import invited
 from fedmq_core.protocol.topics import Name
 from fedmq_core.records import Record
@@ -60,7 +61,11 @@ class Invitation(Record):
             packed, checksum = checked[:-_CHECKSUM_BYTES], checked[-_CHECKSUM_BYTES:]
             if digest(packed)[:_CHECKSUM_BYTES] != checksum:
                 raise ValueError("wrong checksum")
-            return cls.unpack(packed)
+            invitation = cls.unpack(packed)
+            BrokerAccess(url=invitation.broker, ca=invitation.ca)
+            if not can_agree(invitation.coordinator.sealing):
+                raise ValueError("nothing can be sealed to this coordinator")
+            return invitation
         except ValueError:
             raise UserError(
                 "the token is cut short or altered. Copy one whole line from `fedmq invite`."

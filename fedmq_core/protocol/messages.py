@@ -18,7 +18,7 @@ from fedmq_core.protocol.live_models import SignedModel
 from fedmq_core.protocol.logins import PasswordHash, hashed
 from fedmq_core.protocol.status import EXPLANATIONS, Reason
 from fedmq_core.protocol.topics import Packet
-from fedmq_core.records import Record, Vector32, unpack
+from fedmq_core.records import MAX_ITEMS, Record, Vector32, unpack
 
 Number = Annotated[int, Field(ge=1, lt=2**63 - 1)]
 # A newer device may have reasons that this version does not know.
@@ -63,6 +63,7 @@ class InRound(Record):
 class Handover(Record):
     """The sender has new keys. It needs no trust in its frame: each link vouches for the next."""
 
+    most_items = 16 * MAX_LINEAGE
     type: Literal["handover"] = "handover"
     lineage: list[Succession] = Field(max_length=MAX_LINEAGE)
 
@@ -169,6 +170,7 @@ class Unmask(InRound):
 
 
 class Join(Record):
+    most_items = 64
     type: Literal["join"] = "join"
     keys: PublicKeys
     login: PasswordHash
@@ -259,8 +261,8 @@ JOIN = TypeAdapter(Join)
 Message = TypeVar("Message")
 
 
-def parse(expected: TypeAdapter[Message], body: bytes) -> Message:
+def parse(expected: TypeAdapter[Message], body: bytes, most_items: int = MAX_ITEMS) -> Message:
     try:
-        return expected.validate_python(unpack(body))
+        return expected.validate_python(unpack(body, most_items))
     except ValueError:
         raise Dropped("misshapen") from None

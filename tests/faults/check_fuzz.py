@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from tests.faults.fuzzing import TARGETS, fuzz
+from tests.faults.fuzzing import TARGETS, fuzz, fuzz_tokens
 
 SEEDS = 60
 
@@ -15,3 +15,7 @@ def test_mutants_of_each_message_stop_neither_end(tmp_path_factory, target):
     tried = sum(runs, Counter())
     print(target, dict(tried))
     assert tried.keys() == {"dropped", "taken"}
+
+
+def test_a_mutant_token_is_read_or_refused_with_a_remedy(memory):
+    assert fuzz_tokens(memory.invite("pi"), 100_000).keys() == {"read", "refused"}

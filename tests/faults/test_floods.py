@@ -1,15 +1,21 @@
 """Junk on a fleet's topics neither stops its rounds, nor grows, nor is answered in kind."""
 
+import tracemalloc
+
 import msgpack
 import pytest
 
 from fedmq_core import echoes
-from fedmq_core.protocol.messages import Hello, Probe
+from fedmq_core.broker_access import BrokerAccess
+from fedmq_core.link import Link
+from fedmq_core.protocol.frames import MAX_PACKET_BYTES, Frame
+from fedmq_core.protocol.messages import Handover, Hello, Join, Probe
 from fedmq_core.protocol.status import OFFLINE
 from fedmq_core.protocol.topics import Packet
-from tests.faults.flooding import KINDS, weather
+from tests.faults.flooding import KINDS, publish, weather
 from tests.support.data import task
 from tests.support.memory import TOPICS
+from tests.support.waiting import wait_for
 
 UP = TOPICS.device("d0", "up")
 
@@ -71,6 +77,34 @@ def test_only_so_many_packets_are_remembered_and_not_for_long():
     with remembering.rationed(Packet("later", b""), now=11):
         pass
     assert len(remembering) == 1
+
+
+def test_a_backlog_keeps_256_packets_of_each_topic(trio):
+    others = [Packet(TOPICS.device(f"d{n}", "up"), b"") for n in range(1, 10_001)] * 3
+    kept = list(trio.coordinator.thinned([*[Packet(UP, b"")] * 1000, *others]))
+    assert kept[256:] == others
+    assert trio.coordinator.dropped == {"flooded": 1000 - 256}
+
+
+@pytest.mark.parametrize(("record", "limit"), [(Frame, 64), (Join, 64), (Handover, 1600)])
+def test_little_is_unpacked_before_a_signature_is_checked(record, limit):
+    with pytest.raises(ValueError, match="Field required"):
+        record.unpack(msgpack.packb({"more": [0] * (limit - 1)}))
+    with pytest.raises(ValueError, match="too many"):
+        record.unpack(msgpack.packb({"more": [0] * limit}))
+
+
+def test_a_huge_packet_is_never_held_whole(mosquitto):
+    mosquitto.options.append("max_packet_size 30000000")
+    mosquitto.start()
+    publish(mosquitto, [Packet("huge", bytes(20_000_000), retain=True)], 1)
+    tracemalloc.start()
+    with Link(BrokerAccess(url=mosquitto.url), "reader", ["huge"]) as link:
+        (packet,) = wait_for(lambda: [it for it in link.receive(1) if isinstance(it, Packet)])
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert len(packet.payload) == MAX_PACKET_BYTES + 1
+    assert peak < 5_000_000
 
 
 def test_real_daemons_train_through_junk_of_every_kind(fleet, mosquitto):
