@@ -25,7 +25,7 @@ from tests.support.usage import bytes_written
 from tests.support.waiting import wait_for
 
 PACES = {"idle": None, "minute": 60, "second": 1}
-HISTORY_LINES = 20_000
+HISTORY_LINES = 40_000  # enough that SQLite copies them on from its log at once, and not later
 JOBS = 4  # and one before them, which is all that the default budget allows
 DAY_MINUTES = 1440
 

@@ -12,6 +12,8 @@ from fedmq_core.durations import microseconds
 log = logging.getLogger(__name__)
 
 _SLACK = 0.01  # of the age, so that the oldest block is not rewritten each time
+# Of the size. The ledger keeps a fingerprint for each start that a log has had at a job.
+_ROOM_MADE = 0.1
 
 
 def evict(store: ReadingStore, max_age: float, max_bytes: float) -> None:
@@ -19,8 +21,9 @@ def evict(store: ReadingStore, max_age: float, max_bytes: float) -> None:
     streams = list(store.streams.values())
     aged = sum(_drop_aged(stream, max_age, store.running_time) for stream in streams)
     crowded = 0
+    target = max_bytes * (1 - _ROOM_MADE) if store.size > max_bytes else max_bytes
     for stream, block in heapq.merge(*map(_blocks_of, streams), key=_when_taken):
-        if store.size <= max_bytes:
+        if store.size <= target:
             break
         crowded += stream.forget([block], lambda _: True)
     for stream in streams:

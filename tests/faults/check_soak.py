@@ -8,7 +8,7 @@ The readings are simulated. Each store is full from the start, so it drops old o
 import re
 import time
 from collections import defaultdict
-from contextlib import ExitStack, closing
+from contextlib import closing
 from sqlite3 import connect
 from statistics import median
 from typing import NamedTuple
@@ -23,11 +23,12 @@ AGENTS = {"dated-1": True, "dated-2": True, "undated": False}
 WARM_UP_JOBS, LONG_ROUNDS, SHORT_JOBS = 30, 5000, 220
 ROUNDS_BETWEEN_RECONNECTIONS = 1500
 SAMPLE_SECONDS = 0.5
+FIRST_LINES, LINES_A_ROUND = 25_000, 5  # a store holds about 20,000
 
 MOST_GROWTH = {"MiB": 3, "descriptors": 1, "threads": 0}  # SQLite opens a file now and then
 MOST_SLOWING = 1.4
 MOST_WAL_BYTES = 5e6  # for each database
-MOST_BYTES_A_JOB = {"coordinator.db": 8000, "ledger.db": 8000, "readings.db": 500}
+MOST_BYTES_A_JOB = {"coordinator.db": 5000, "ledger.db": 1500, "readings.db": 500}
 
 
 class Sample(NamedTuple):
@@ -37,8 +38,9 @@ class Sample(NamedTuple):
 
 
 class Soak:
-    def __init__(self, fleet):
+    def __init__(self, fleet, logs):
         self.fleet = fleet
+        self.logs = logs
         self.jobs = fleet.stored.jobs
         self.folders = {"coordinator": fleet.path} | {name: fleet.folder / name for name in AGENTS}
         self.dashboard = Client(re.search(r"http://\S+/", fleet.log("coordinator"))[0])
@@ -56,6 +58,8 @@ class Soak:
             assert all(process.poll() is None for process in self.fleet.processes.values())
             sample = self._sample()
             self.samples[phase].append(sample)
+            for log in self.logs:
+                log.add(FIRST_LINES + LINES_A_ROUND * sample.rounds - log.lines)
             self._view(self.jobs.first_in_line() or jobs[-1])
             if sample.rounds // ROUNDS_BETWEEN_RECONNECTIONS > self.reconnections:
                 self.reconnections += 1
@@ -136,19 +140,17 @@ def test_ten_thousand_rounds_leave_both_daemons_as_they_were(fleet, mosquitto):
     settings.write_text(settings.read_text().replace("port = 8470", "port = 0"))
     fleet.start_broker()
     fleet.start_daemon("coordinator")
-    with ExitStack() as logging:
-        for name, dated in AGENTS.items():
-            log = SensorLog(fleet.folder / f"{name}.csv", dated=dated)
-            log.add(25_000)
-            logging.enter_context(log.growing(lines=50, every=0.5))
-            (fleet.folder / name).mkdir(0o700)
-            own = 'lifetime_epsilon = 100\n[store]\nmax_size = "1MB"\nwrite_every = "2s"\n'
-            (fleet.folder / name / "agent.toml").write_text(own)
-        fleet.add_agents(list(AGENTS))
-        soak = Soak(fleet)
-        soak.run("warm-up", WARM_UP_JOBS, rounds=20)
-        soak.run("long job", 1, LONG_ROUNDS)
-        soak.run("short jobs", SHORT_JOBS, rounds=20)
+    logs = [SensorLog(fleet.folder / f"{name}.csv", dated=dated) for name, dated in AGENTS.items()]
+    for name, log in zip(AGENTS, logs, strict=True):
+        log.add(FIRST_LINES)
+        (fleet.folder / name).mkdir(0o700)
+        own = 'lifetime_epsilon = 100\n[store]\nmax_size = "1MB"\nwrite_every = "2s"\n'
+        (fleet.folder / name / "agent.toml").write_text(own)
+    fleet.add_agents(list(AGENTS))
+    soak = Soak(fleet, logs)
+    soak.run("warm-up", WARM_UP_JOBS, rounds=20)
+    soak.run("long job", 1, LONG_ROUNDS)
+    soak.run("short jobs", SHORT_JOBS, rounds=20)
 
     outcomes = soak.jobs.rounds.tally().by_outcome
     print(f"\nrounds: {dict(outcomes)}; the broker restarted {soak.reconnections} times")

@@ -12,6 +12,7 @@ from coordinator.registry import Registry
 from edge_agent.budget import job_accounts
 from edge_agent.budget.ledger import Overdrawn
 from edge_agent.budget.spans import FEW_SPANS, Span, coarsened
+from edge_agent.readings.retention import evict
 from fedmq_core.durations import MICROSECONDS
 from fedmq_core.privacy.accounting import Charge, Cost
 from fedmq_core.protocol.messages import Job
@@ -150,6 +151,20 @@ def test_frequent_jobs_on_a_growing_log_leave_few_spans_and_overcharge_little(tm
         key = spans[0]["start"] + line * (MICROSECONDS if dated else 1)
         (paid,) = (rho for start, stop, rho in spans if start <= key < stop)
         assert -1e-12 < paid - each * (count - line // 40) < 2 * cap / FEW_SPANS
+
+
+def test_a_full_store_does_not_leave_a_fingerprint_for_each_job(tmp_path):
+    device, log = Device(tmp_path), SensorLog(tmp_path / "log.csv")
+    following = Following(file=log.path)
+    while log.lines < 25_000:
+        log.add(1000)
+        following.poll()
+    for number in range(1, 10):
+        log.add(1000)
+        readings = following.poll()
+        evict(following.store, max_age=1e9, max_bytes=10**6)
+        spend(device, makers_for(readings), number, 1e-9)
+    assert rows_in(device.database)["files"] <= 5
 
 
 costs = st.builds(Cost, rho=st.sampled_from([0, 0.001, 0.01, 0.02, 0.5]), pure=st.integers(0, 3))
