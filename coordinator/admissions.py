@@ -33,6 +33,7 @@ class Admissions:
         self._outbox = outbox
         self._leave_round = leave_round
         self._due_to_rekey: set[str] = set()
+        self._asked_to_rekey: set[str] = set()
 
     def obey_commands(self) -> None:
         members = self._roster.members
@@ -64,6 +65,9 @@ class Admissions:
         """Not of a clone, whose two copies would go separate ways."""
         if member.name in self._due_to_rekey and member.twins.chosen is None:
             self._roster.send(Rekey(), [member.name])
+            if member.name not in self._asked_to_rekey:  # once, as it may be unable to
+                self._asked_to_rekey.add(member.name)
+                self._roster.doubt(member)  # so that no round opens on keys that are about to go
 
     def takes_new_keys(self, member: Member, packet: Packet) -> bool:
         if not (heir := Handover.heir_in(packet, member.keys)):
@@ -77,6 +81,7 @@ class Admissions:
     def _admit(self, name: str, keys: PublicKeys) -> None:
         self._leave_round(name)
         self._due_to_rekey.discard(name)
+        self._asked_to_rekey.discard(name)
         self._roster.add(name, keys)
 
     def _announce(

@@ -145,7 +145,8 @@ class Coordinator(Machine):
         elif channel == "join":
             self._admissions.enrol(name, packet)
         elif channel == "up" and member is None:
-            raise Dropped("forged")
+            if not self._devices.may_join(name):  # or it has said hello ahead of its request
+                raise Dropped("forged")
         elif channel == "up" and member:
             self._hear(member, packet, now)
         elif channel == "status" and member and packet.payload == OFFLINE:

@@ -58,6 +58,10 @@ class DeviceStore:
     def was_invited(self, name: str) -> bool:
         return bool(self._database.value("SELECT count(*) FROM invitations WHERE device = ?", name))
 
+    def may_join(self, name: str) -> bool:
+        query = "SELECT count(*) FROM invitations WHERE device = ? AND expires_at > ?"
+        return bool(self._database.value(query, name, time.time()))
+
     def redeem(
         self, name: str, secret: bytes, keys: PublicKeys, login: str
     ) -> Literal["enrolled", "repeated", "expired", "used"]:

@@ -341,3 +341,16 @@ def test_a_device_keeps_its_models_and_its_place_through_new_keys_and_a_bad_toke
     (stored.folder / "a/token").write_text(stored.invite("other").token())
     stored.connect(agent := stored.boot("a"))
     assert (list(agent.shelf.models), stored.listed()) == (["state"], list("abcd"))
+
+
+def test_no_round_opens_on_keys_that_are_about_to_go(stored):
+    stored.lose("rekey", "a")
+    stored.operator.devices.ask_to_rekey(["a"])
+    job = stored.jobs.submit(task())
+    stored.run_until(lambda: stored.sent_of("rekey"))
+    stored.heal()
+    stored.run_until(lambda: stored.sent_of("set_up"))
+    stored.deliver(stored.sent_of("rekey")[:1])
+    stored.finish(job)
+    assert {each.answers for each in stored.jobs.rounds.closed(job)} == {4}
+    assert stored.events("rekeyed") == ["a"]
