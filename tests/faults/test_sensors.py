@@ -22,6 +22,7 @@ privacy = pytest.mark.parametrize("private", [True, False])
     ("fault", "columns", "measured", "private", "strategy"),
     [
         ("stuck at 65535", ALL_SENSORS, False, True, "auto"),
+        ("nan", ALL_SENSORS, False, True, "auto"),
         ("spikes", ONE_SENSOR, True, True, "auto"),
         ("frozen high", LABEL, True, False, "auto"),
         ("stuck at 85", ONE_SENSOR, False, False, "auto"),

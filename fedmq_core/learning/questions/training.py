@@ -10,7 +10,7 @@ from fedmq_core.learning.predictor import INPUT_LIMIT, Predictor, Scaling, class
 from fedmq_core.learning.questions.base import MAX_VALUES, BaseQuestion, RowSum
 from fedmq_core.learning.rows import MAX_ROWS, RowBlocks, Rows, Schema
 from fedmq_core.learning.triangles import pack_symmetric, triangle_size, unpack_lower
-from fedmq_core.records import Floats, Integers, Vector32
+from fedmq_core.records import Flags, Floats, Integers, Vector32
 
 MAX_COUNT = 2**31
 MAX_RATE = 1000
@@ -76,6 +76,12 @@ class _Training(BaseQuestion, Predictor):
 
     def _suits(self, schema: Schema) -> bool:
         return Predictor.fits(self, schema) and len(self.emphasis) in (0, len(schema.classes))
+
+    def usable(self, rows: Rows) -> Flags:
+        """Rows with no reading at all would all stand at the centre, and pin the model there."""
+        usable, may_be_empty = super().usable(rows), np.isnan(rows.features[:, 0])
+        usable[may_be_empty] &= ~np.isnan(rows.features[may_be_empty]).all(axis=1)
+        return usable
 
     def _emphasised(self, rows: Rows, counts: Floats) -> Floats:
         """A column, with a factor for each row."""
