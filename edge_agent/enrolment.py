@@ -13,7 +13,8 @@ from fedmq_core.protocol.keys import PrivateKeys
 from fedmq_core.protocol.messages import DOWN, Join, Welcome, parse
 from fedmq_core.protocol.topics import Packet, Topics
 
-RESEND_SECONDS = 2.0
+# Repeats would pile up on a slow link, and hold up the very reply that they ask for.
+FIRST_RESEND_SECONDS, LONGEST_RESEND_SECONDS = 2.0, 16.0
 
 _REFUSALS = {"expired": "has expired", "used": "was already used"}
 
@@ -49,12 +50,12 @@ def enrol(credentials: Credentials, timeout: float) -> None:
     keys, broker = credentials.keys, credentials.membership.broker
     replies = Topics(invitation.fleet).device(invitation.device, "down")
     deadline = time.monotonic() + timeout
-    resend_at = deadline
+    resend_at, pause = deadline, FIRST_RESEND_SECONDS
     with Link(broker, secrets.token_hex(), [replies], logins=credentials.logins) as link:
         while (now := time.monotonic()) < deadline:
             if now >= resend_at:
                 link.send(join_request(invitation, keys))
-                resend_at = now + RESEND_SECONDS
+                resend_at, pause = now + pause, min(2 * pause, LONGEST_RESEND_SECONDS)
             for event in link.receive(min(resend_at, deadline) - now):
                 if event is Change.CONNECTED:
                     resend_at = now
