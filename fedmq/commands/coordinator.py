@@ -31,17 +31,17 @@ def coordinator(options: Namespace) -> None:
 def _coordinate(fleet: Fleet, monitor: Monitor) -> None:
     """From what is stored, until a command has replaced that."""
     verify(path := fleet.path / DATABASE_FILE)
+    with fleet.database.transaction():  # so the keys are of this generation
+        keys = PrivateKeys.load(fleet.path / KEY_FILE)
+        machine = Coordinator(fleet.settings.name, keys, fleet.database)
     watchman = Watchman([path])
 
     def chore() -> None:
         monitor.beat()
         watchman.tick()
 
+    link = link_for(machine, fleet.settings.access, fleet.logins)
     try:
-        with fleet.database.transaction():  # so the keys are of this generation
-            keys = PrivateKeys.load(fleet.path / KEY_FILE)
-            machine = Coordinator(fleet.settings.name, keys, fleet.database)
-        link = link_for(machine, fleet.settings.access, fleet.logins)
         serve(machine, link, JOB_POLL_SECONDS, chore)
     except Superseded:
         log.info("starting afresh, with new keys or a restored database")

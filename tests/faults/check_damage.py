@@ -55,9 +55,15 @@ def budget(fleet):
 
 
 def start(fleet):
+    """By their logs, as the stored roster still says what it did when they stopped."""
+
+    def connections():
+        return sum(fleet.log(name).count("connected to") for name in ("coordinator", "d0"))
+
+    before = connections()
     fleet.start_daemon("coordinator")
     fleet.start_agent("d0")
-    wait_for(fleet.online)
+    wait_for(lambda: connections() >= before + 2)
 
 
 def locate(fleet, name):
@@ -114,12 +120,14 @@ def test_while_running(fleet, name, kind):
 @pytest.mark.parametrize("when", ["running", "killed"])
 def test_lost_wal_files_give_no_budget_back(fleet, when):
     start(fleet)
-    for step in ("running", "killed"):
-        if step == "killed":
-            job = fleet.train(task(), "--wait")["id"]
-            fleet.stop_all()
-        for wal in fleet.folder.glob("*/*.db-wal") if step == when else ():
-            wal.unlink()
+    job = fleet.train(task(), "--wait")["id"]
+    if when == "killed":
+        fleet.stop_all()
+    for wal in list(fleet.folder.glob("*/*.db-wal")):
+        wal.unlink(missing_ok=True)
+    for name in ("coordinator", "d0") if when == "running" else ():
+        assert fleet.processes[name].wait(30) == 1
+        assert fleet.log(name).endswith("-wal was removed while in use. Start this daemon again.\n")
     start(fleet)
     assert [each["epsilon"] for each in fleet.status()["jobs"] if each["id"] == job] == [3]
     assert budget(fleet) == [pytest.approx(4.4, abs=0.1)]  # two jobs of epsilon 3
