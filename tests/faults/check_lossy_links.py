@@ -34,7 +34,8 @@ def data(tmp_path):
     return tmp_path
 
 
-def test_a_job_finishes_within_two_points_of_the_clean_accuracy(data, tmp_path):
+@pytest.mark.parametrize("also_far", [[], ["coordinator"]], ids=["devices", "coordinator_too"])
+def test_a_job_finishes_within_two_points_of_the_clean_accuracy(data, tmp_path, also_far):
     files, test, task = sorted(data.glob("train/*.csv")), data / "test.csv", tmp_path / "task.toml"
     names = [Path(shutil.copy(file, tmp_path)).stem for file in files]
     label = test.read_text().partition("\n")[0].rpartition(",")[2]
@@ -42,8 +43,8 @@ def test_a_job_finishes_within_two_points_of_the_clean_accuracy(data, tmp_path):
     scoring = ["--test", test, "--json"]
     clean = run("fedmq", "simulate", data / "train", "--task", task, *scoring)
 
-    with distant_fleet(tmp_path, names, LOSS_PERCENT, DELAY_MS) as fleet:
-        fleet.fedmq("init", "--host", HUB_ADDRESS)
+    with distant_fleet(tmp_path, names + also_far, LOSS_PERCENT, DELAY_MS) as fleet:
+        fleet.fedmq("init", "--host", HUB_ADDRESS, "--listen", HUB_ADDRESS)
         fleet.start_broker()
         fleet.start_daemon("coordinator")
         with ThreadPoolExecutor(8) as pool:

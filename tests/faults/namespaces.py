@@ -93,7 +93,7 @@ class Network:
 
 
 class DistantFleet(RealFleet):
-    """Each agent runs on its own host, and the other daemons on the hub."""
+    """A daemon runs on the host of its name, or else on the hub."""
 
     def __init__(self, folder, network):
         super().__init__(folder)
