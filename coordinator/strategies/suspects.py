@@ -20,6 +20,7 @@ APART_IN_CORES, FAR_IN_CORES = 2, 6
 FAINT_IN_SIGMAS = 2.5
 CLUSTER_SHARE = 0.8  # of the far rows, in three bins
 MOST_IN_A_SPIKE = 0.5
+COARSE_CORE_BINS, STUCK_DEVICE_SHARE = 3, 0.1
 MOST_SPIKES = 5  # a column with more has few values by its nature
 MOST_ON_SPEC = 12  # so few columns are all suspects, as the noise may hide enough to do harm
 
@@ -40,7 +41,7 @@ def suspects_in(
     for number, edges, shares, span in histograms:
         column, declared = _Column(number, edges, shares, faint), ranges.get(number)
         if isinstance(asked, Histogram):
-            yield from column.stuck(in_focus=span >= BINS_IN_FOCUS)
+            yield from column.stuck(span, on_spec)
             yield from column.out_of_range(*declared) if declared else column.scattered()
         elif not declared:
             yield from column.off_in_magnitude(on_spec)
@@ -80,12 +81,14 @@ class _Column(NamedTuple):
         if self.faint < (share := self.shares[[0, -1]].sum()) < MAX_TRIM:
             yield _far(self._band(low, high, outside=True), share)
 
-    def stuck(self, in_focus: bool) -> Iterator[Suspect]:
+    def stuck(self, span: int, on_spec: bool) -> Iterator[Suspect]:
         shares, edges, distance = self.shares, self.edges, self._distance_in_cores()
         lowest_of_three = sliding_window_view(np.pad(shares, 2), 3).min(axis=1)
         without_spikes = sliding_window_view(lowest_of_three, 3).max(axis=1)
         is_spike, is_apart = shares - without_spikes > self.faint, distance > APART_IN_CORES
-        may_be_near = in_focus and is_spike.sum() <= MOST_SPIKES
+        may_be_near = span >= BINS_IN_FOCUS and is_spike.sum() <= MOST_SPIKES
+        if on_spec and (distance <= 0).sum() <= COARSE_CORE_BINS:  # a flank can hide a spike
+            is_spike |= (shares > STUCK_DEVICE_SHARE) & (distance > 0)
         is_suspect = is_spike & (is_apart | may_be_near) & (shares < MOST_IN_A_SPIKE)
         for spike in np.flatnonzero(is_suspect):
             is_open = spike in (0, len(shares) - 1)

@@ -61,13 +61,15 @@ class Vetting(Record):
         clear = max(CLEAR_IN_SIGMAS * total.noise, HARMLESS_SHARE * rows)
         needed = np.maximum(CROWDED_SHARE * (within + beyond), clear)
         guilty = [self.suspects[each] for each in np.flatnonzero(beyond > needed)]
+        # A device with one bad sensor may well have more.
+        doubtful = [self.suspects[each] for each in np.flatnonzero(beyond > needed / 2) if guilty]
         unasked = self.suspects[MAX_ASKED:] if guilty else []
         rough = [each.band for each in guilty if each.stuck and not each.band.outside]
         return self.replace(
             suspects=[each for each in unasked if not each.distorts],
             rough=rough,
             found=[each.band for each in guilty if each.band not in rough],
-            distorted=sorted({each.band.column for each in guilty + unasked if each.distorts}),
+            distorted=sorted({each.band.column for each in doubtful + unasked if each.distorts}),
             passes=self.passes + 1,
         )
 

@@ -53,6 +53,8 @@ def mutated(value, dice):
         copy[key] = mutated(value[key], dice)
         if dice.random() < 0.05:
             del copy[key]
+        elif isinstance(value, dict) and dice.random() < 0.05:
+            return value | {"unknown": copy[key]}
         return copy
     if dice.random() < 0.15:
         return dice.choice([*EDGES, _nested(dice.choice([8, 400]))])

@@ -86,14 +86,18 @@ def spoil(devices, fault, columns):
 
 
 @cache
-def _score_without(bad, size, measured, *how):
+def _score_without(bad, size, measured, private, strategy, runs):
     devices, test = fleet(size, measured)
-    return score(train(devices[bad:], task_for(measured, *how))[0], test)
+    return _mean_score(devices[bad:], task_for(measured, private, strategy), test, runs)
 
 
-def points_lost(fault, columns, bad, size, measured, private, strategy):
+def _mean_score(devices, task, test, runs):
+    return np.mean([score(train(devices, task)[0], test) for _ in range(runs)])
+
+
+def points_lost(fault, columns, bad, size, measured, private, strategy, runs=1):
     """Against the same fleet without its `bad` devices."""
     devices, test = fleet(size, measured)
     spoil(devices[:bad], fault, columns)
-    model, _ = train(devices, task_for(measured, private, strategy))
-    return _score_without(bad, size, measured, private, strategy) - score(model, test)
+    with_them = _mean_score(devices, task_for(measured, private, strategy), test, runs)
+    return _score_without(bad, size, measured, private, strategy, runs) - with_them
