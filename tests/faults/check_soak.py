@@ -9,6 +9,7 @@ import re
 import time
 from collections import defaultdict
 from contextlib import closing
+from itertools import product
 from sqlite3 import connect
 from statistics import median
 from typing import NamedTuple
@@ -156,5 +157,8 @@ def test_ten_thousand_rounds_leave_both_daemons_as_they_were(fleet, mosquitto):
     print(f"\nrounds: {dict(outcomes)}; the broker restarted {soak.reconnections} times")
     found = {f"{name}: {text}": ok for name in soak.folders for text, ok in findings(soak, name)}
     print(*found, sep="\n")
+    for name, (phase, samples) in product(soak.folders, soak.samples.items()):
+        course = (f"{it.figures[name, 'MiB']:.1f}" for it in samples[:: len(samples) // 10 + 1])
+        print(f"{name}: MiB through the {phase}:", *course)
     assert outcomes["counted"] >= 10_000
     assert [text for text, ok in found.items() if not ok] == []
