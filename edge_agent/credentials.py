@@ -43,7 +43,8 @@ class Credentials:
         if not membership.invitation_login:
             return [membership.broker.login()]
         own = [Login(membership.device, password) for password in self.keys.passwords]
-        return [*own, Login(*membership.invitation_login)]
+        invited = Login(*membership.invitation_login)
+        return [invited, *own] if self.invitation else [*own, invited]
 
     def rotate(self) -> None:
         keys = self.keys.successor()
