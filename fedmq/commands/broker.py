@@ -1,6 +1,7 @@
 """`fedmq broker` and `fedmq login`, and what each kind of broker needs from its operator."""
 
 import logging
+import math
 import os
 import pwd
 import time
@@ -30,6 +31,7 @@ from fedmq_core.protocol.topics import Topics, checked_name
 log = logging.getLogger(__name__)
 
 REVIEW_SECONDS = 60  # as invitations expire, and the certificate ages
+REST_SECONDS_A_LOGIN = 0.001  # at a reload, Mosquitto serves nobody while it checks every client
 RENEWED_LIFETIME = timedelta(days=366)
 UNATTENDED_LIFETIME = timedelta(days=3653)  # in an existing Mosquitto, where we do not run
 
@@ -109,19 +111,22 @@ def _listener(fleet: Fleet, folder: Path, lifetime: timedelta) -> Listener:
 
 def _updater(fleet: Fleet, listener: Listener) -> Callable[[], bool]:
     authority, hashed_once, seen = Authority(fleet.path), cache(hashed), None
+    rests_until = -math.inf
 
     opened = (fleet.path / DATABASE_FILE).stat()
 
     def update() -> bool:
-        nonlocal seen
+        nonlocal seen, rests_until
         if not os.path.samestat(opened, (fleet.path / DATABASE_FILE).stat()):
             raise UserError("the fleet's database was replaced. Start the broker again.")
         state = fleet.database.value("PRAGMA data_version"), time.monotonic() // REVIEW_SECONDS
-        if state == seen:
+        if state == seen or time.monotonic() < rests_until:
             return False
         seen, password = state, PrivateKeys.load(fleet.path / KEY_FILE).passwords[0]
         own = Account(COORDINATOR, hashed_once(password), "coordinator")
-        return listener.update(authority, [own, *fleet.login_store.accounts()])
+        accounts = [own, *fleet.login_store.accounts()]
+        rests_until = time.monotonic() + len(accounts) * REST_SECONDS_A_LOGIN
+        return listener.update(authority, accounts)
 
     return update
 
