@@ -8,13 +8,10 @@ import multiprocessing
 import os
 import queue
 import random
-import socket
 import sys
 import threading
 import time
 from collections import Counter
-
-from paho.mqtt import client as mqtt
 
 from edge_agent.agent import Agent
 from edge_agent.budget.schema import MIGRATIONS
@@ -28,7 +25,7 @@ from fedmq_core.protocol.invitation import Invitation
 from fedmq_core.protocol.keys import PrivateKeys
 from tests.support.memory import body, kind
 
-PER_PROCESS = 250  # paho uses select(), so its three descriptors a client must stay below 1,024
+PER_PROCESS = 250  # each takes three of the usual 1,024 descriptors
 
 
 class Device:
@@ -73,18 +70,12 @@ class Device:
         self.link.send(replies)
 
 
-def _wakeup_pair():
-    """paho's own takes TCP ports, of which one machine has too few for a crowd."""
-    return socket.socketpair(type=socket.SOCK_STREAM | socket.SOCK_NONBLOCK)
-
-
 def _host(tokens, data, orders):
     logging.disable(logging.WARNING)
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[1:] or [0])  # the hub keeps a core
     os.nice(10)
     sys.setswitchinterval(1)
     threading.stack_size(256 * 1024)
-    mqtt._socketpair_compat = _wakeup_pair
     woken, readings = queue.SimpleQueue(), read_file(data)
     threading.Thread(target=lambda: [woken.put(it) for it in iter(orders.recv, None)]).start()
     devices = [Device(token, readings, woken) for token in tokens]

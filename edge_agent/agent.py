@@ -86,6 +86,7 @@ class Agent(Machine):
         return self._line.greet()
 
     def tick(self, now: float) -> list[Packet]:
+        self._database.settle()
         return self._line.tick(now)
 
     def status(self) -> DeviceStatus:

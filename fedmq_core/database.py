@@ -1,8 +1,10 @@
 """Versioned SQLite databases whose commits survive a power cut, and whose damage shows."""
 
+import math
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from fedmq_core.seal import is_seal_broken, keep_seal, seal, unseal
 from fedmq_core.systemd.notify import systemd
 
 WAL_VERSIONS, WAL_VERSIONS_AT = b"\2\2", slice(18, 20)  # in the header of a file that uses a WAL
+SETTLE_SECONDS = 1.0
 _NO_FAULT_OF_THE_FILE = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
 _PRAGMAS = """
     PRAGMA journal_mode = WAL;
@@ -27,6 +30,7 @@ class Database(sqlite3.Connection):
     """A statement commits by itself, unless it runs inside `transaction`."""
 
     path: Path | None = None
+    _settled: tuple[float, int] | None = None  # when, and after how many changes
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -43,6 +47,19 @@ class Database(sqlite3.Connection):
 
     def insert(self, statement: str, *values: object) -> int:
         return int(self.execute(statement, values).lastrowid or 0)
+
+    def settle(self) -> None:
+        """A daemon calls this often, and in return its commits are checkpointed in batches.
+
+        Each is safe from a power cut at once, and soon after from the loss of the -wal file.
+        """
+        if self._settled is None:
+            self.execute("PRAGMA wal_autocheckpoint = 1000")
+        settled_at, changes = self._settled or (-math.inf, -1)
+        if changes != self.total_changes and time.monotonic() - settled_at >= SETTLE_SECONDS:
+            self._settled = time.monotonic(), self.total_changes
+            with suppress(sqlite3.OperationalError):  # on a full disk, the -wal file keeps them
+                self.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     def verify(self) -> None:
         if self.path:

@@ -82,6 +82,7 @@ class Link:
         self.inbox: Inbox[Packet | Change] = Inbox(self._bell)
         self._client: WatchfulClient | None = None  # set while connected and subscribed
         self._patience: float = HANDSHAKE_SECONDS
+        self._heard: list[Packet | Change] = []
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._stay_connected, name="mqtt", daemon=True)
 
@@ -95,9 +96,11 @@ class Link:
         if client := self._client:
             if self._will:  # a broker sends no will after a clean goodbye
                 with suppress(RuntimeError, ValueError):
-                    farewell = client.publish(self._will.topic, self._will.payload, 1, retain=True)
+                    with client.turn():
+                        farewell = client.publish(self._will.topic, self._will.payload, 1, True)
                     farewell.wait_for_publish(timeout=1)
-            client.disconnect()
+            with client.turn():
+                client.disconnect()
             self._thread.join(timeout=1)
 
     @property
@@ -174,14 +177,23 @@ class Link:
         try:
             client.connect(self.address.host, self.address.port, KEEPALIVE_SECONDS)
             deadline = time.monotonic() + self._patience
-            while not client.loop(LOOK_SECONDS):
+            while client.attend(LOOK_SECONDS):
                 client.watch()
+                self._hand_over()
                 if not self._client and time.monotonic() > deadline:
                     raise TimeoutError("the broker did not confirm the login and subscriptions")
             raise ConnectionError("the connection was closed")
         finally:
-            if connection := client.socket():
-                connection.close()
+            client.close()
+            self._hand_over()
+
+    def _hand_over(self) -> None:
+        """Not from a callback: a full inbox would keep its reader from sending, and so for good."""
+        heard, self._heard = self._heard, []
+        for event in heard:
+            size = len(event.topic) + len(event.payload) if isinstance(event, Packet) else 0
+            if not self._closing.is_set():
+                self.inbox.put(event, size)
 
     def _new_client(self) -> WatchfulClient:
         client = WatchfulClient(
@@ -200,8 +212,6 @@ class Link:
         client.max_inflight_messages = 1000
         client.max_queued_messages = MAX_UNSENT_PACKETS
         client.on_socket_open = _send_without_delay
-        # With this hook set, paho leaves all writing to the thread that runs `loop`.
-        client.on_socket_register_write = _ignore
         client.on_connect = self._on_connect
         client.on_subscribe = self._on_subscribe
         client.on_message = self._on_message
@@ -225,15 +235,13 @@ class Link:
         log.info("connected to %s", self.address)
         self.failures = {}
         self._client = client
-        self.inbox.put(Change.CONNECTED)
+        self._heard.append(Change.CONNECTED)
 
     def _on_message(self, client: Any, _: Any, message: MQTTMessage) -> None:
         client.note_message()
         # One byte past the limit is enough for the reader to count it as oversized.
-        if not self._closing.is_set():
-            payload = bytes(message.payload[: MAX_PACKET_BYTES + 1])
-            packet = Packet(message.topic, payload, bool(message.retain))
-            self.inbox.put(packet, len(packet.topic) + len(payload))
+        payload = bytes(message.payload[: MAX_PACKET_BYTES + 1])
+        self._heard.append(Packet(message.topic, payload, bool(message.retain)))
 
     def _report(self, failure: Exception) -> None:
         others = dict(self.failures)  # other threads read it
@@ -253,7 +261,3 @@ def _send_without_delay(_: Client, __: Any, connection: Any) -> None:
     # By descriptor, because paho's websocket wrapper has no setsockopt.
     with socket.fromfd(connection.fileno(), socket.AF_INET, socket.SOCK_STREAM) as duplicate:
         duplicate.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-
-
-def _ignore(*_: object) -> None:
-    pass

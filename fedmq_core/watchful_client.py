@@ -4,25 +4,26 @@ Alone, paho takes two keep-alive periods, which is longer than a round. TCP's ow
 miss a frozen broker, and a proxy that still acknowledges what it no longer passes on.
 """
 
+import math
 import time
 from collections import deque
 from typing import Any
 
-from paho.mqtt.client import Client, MQTTMessageInfo
+from paho.mqtt.client import MQTTMessageInfo
 from paho.mqtt.enums import MQTTErrorCode
 
-from fedmq_core.protocol.frames import MAX_PACKET_BYTES
 from fedmq_core.protocol.topics import Packet
+from fedmq_core.shared_client import SharedClient
 
 REPLY_SECONDS = 20
 SLOWEST_BYTES_PER_SECOND = 1000  # a reply may have to wait for what is on the wire
 LULL_SECONDS = 10
-LOOK_SECONDS = 0.5
-_KEPT_BYTES = 2 * MAX_PACKET_BYTES  # enough for any topic, and to show that it is oversized
+LOOK_SECONDS = 2.0
+BRISK_SECONDS, TRUST_SECONDS = 0.1, 1.0  # after so quick an acknowledgement, none is asked so long
 _BUSY_MESSAGES = 3  # between two pings; an idle device gets fewer
 
 
-class WatchfulClient(Client):
+class WatchfulClient(SharedClient):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._unacknowledged: deque[tuple[MQTTMessageInfo, int]] = deque()  # with their sizes
@@ -30,32 +31,46 @@ class WatchfulClient(Client):
         self._quiet = 0.0  # seconds since the broker's last byte
         self._pinged_at: float | None = None  # by the clock of `_quiet`
         self._messages_since_ping = 0
+        self._bytes_counted = 0
+        self._asked_at = self._trusted_until = -math.inf
         self._looked_at = time.monotonic()
 
     def send(self, packet: Packet) -> None:
-        receipt = self.publish(packet.topic, packet.payload, qos=1, retain=packet.retain)
-        if receipt.rc == MQTTErrorCode.MQTT_ERR_SUCCESS:
-            self._unacknowledged.append((receipt, len(packet.payload)))
+        with self.turn():
+            now = time.monotonic()
+            if now < self._trusted_until and not (packet.retain or self.want_write()):
+                self.publish(packet.topic, packet.payload)
+                return
+            receipt = self.publish(packet.topic, packet.payload, qos=1, retain=packet.retain)
+            if receipt.rc == MQTTErrorCode.MQTT_ERR_SUCCESS:
+                self._asked_at = self._asked_at if self._unacknowledged else now
+                self._unacknowledged.append((receipt, len(packet.payload)))
 
     def note_message(self) -> None:
         self._messages_since_ping += 1
 
     def watch(self) -> None:
-        """To be called after each `loop(LOOK_SECONDS)`. Raises TimeoutError if the link is dead."""
+        """Call it after each `attend(LOOK_SECONDS)`. Raises TimeoutError if the link is dead."""
         before, self._looked_at = self._looked_at, time.monotonic()
         # Time in which we were not listening, as with a full inbox, is not the broker's fault.
         listened = min(self._looked_at - before, 2 * LOOK_SECONDS)
         self._quiet += listened
+        if heard := self.bytes_heard - self._bytes_counted:
+            self._bytes_counted, self._quiet, self._pinged_at = self.bytes_heard, 0, None
+            self._overdue = max(0, self._overdue - heard / SLOWEST_BYTES_PER_SECOND)
         if self._has_lost_a_packet(listened) or self._has_lost_a_ping():
             raise TimeoutError("the broker has stopped answering")
         if self._messages_since_ping >= _BUSY_MESSAGES and self._quiet > LULL_SECONDS:
-            self._send_pingreq()  # a job may be going on without us
+            with self.turn():
+                self._send_pingreq()  # a job may be going on without us
 
     def _has_lost_a_packet(self, listened: float) -> bool:
         waiting = self._unacknowledged
         while waiting and waiting[0][0].is_published():
             waiting.popleft()
             self._overdue = 0
+            if self._looked_at - self._asked_at < BRISK_SECONDS:
+                self._trusted_until = self._looked_at + TRUST_SECONDS
         self._overdue = self._overdue + listened if waiting else 0
         return bool(waiting) and (
             self._overdue > REPLY_SECONDS + waiting[0][1] / SLOWEST_BYTES_PER_SECOND
@@ -66,15 +81,6 @@ class WatchfulClient(Client):
             return False
         return self._quiet - self._pinged_at > REPLY_SECONDS
 
-    # paho has no public hooks for these two.
-
-    def _send_pingreq(self) -> MQTTErrorCode:
+    def _send_pingreq(self) -> MQTTErrorCode:  # paho has no public hook for it
         self._pinged_at, self._messages_since_ping = self._quiet, 0
         return super()._send_pingreq()
-
-    def _sock_recv(self, bufsize: int) -> bytes:
-        del self._in_packet["packet"][_KEPT_BYTES:]  # paho would hold up to 256 MB of one packet
-        received = super()._sock_recv(min(bufsize, _KEPT_BYTES))
-        self._quiet, self._pinged_at = 0, None
-        self._overdue = max(0, self._overdue - len(received) / SLOWEST_BYTES_PER_SECOND)
-        return received

@@ -39,6 +39,7 @@ def _coordinate(fleet: Fleet, monitor: Monitor) -> None:
     def chore() -> None:
         monitor.beat()
         watchman.tick()
+        fleet.database.settle()
 
     link = link_for(machine, fleet.settings.access, fleet.logins)
     try:
