@@ -20,6 +20,7 @@ from fedmq_core.systemd.notify import systemd
 log = logging.getLogger(__name__)
 
 STATUS_PAUSE_SECONDS = 0.5
+CHORE_PAUSE_SECONDS = 0.1  # while messages keep coming
 ROOM_POLL_SECONDS = 2
 
 
@@ -62,16 +63,18 @@ def link_for(
 def serve(machine: Machine, link: Link, tick_seconds: float, chore: Callable[[], None]) -> NoReturn:
     """Runs until KeyboardInterrupt, which is what the commands turn SIGTERM into.
 
-    `chore` is done at each tick, and whenever the link's bell rings.
+    `chore` is done at each tick, and soon after the link's bell rings.
     """
     shown: Packet | None = None
     looked_at, told = -math.inf, ""
+    chore_due, owes_chore = -math.inf, False
     try:
         with link:
             systemd.tell("READY=1")  # with or without a network
             while True:
                 systemd.alive()
-                for event in machine.thinned(link.receive(tick_seconds)):
+                events = link.receive(CHORE_PAUSE_SECONDS if owes_chore else tick_seconds)
+                for event in machine.thinned(events):
                     now = time.monotonic()
                     if event is Change.CONNECTED:
                         shown, looked_at = None, -math.inf
@@ -92,7 +95,9 @@ def serve(machine: Machine, link: Link, tick_seconds: float, chore: Callable[[],
                     if condition != told:
                         systemd.tell(f"STATUS={condition}")
                     shown, told, looked_at = status, condition, now
-                chore()
+                if not (owes_chore := bool(events) and now < chore_due):
+                    chore()
+                    chore_due = time.monotonic() + CHORE_PAUSE_SECONDS
     except KeyboardInterrupt:
         systemd.tell("STOPPING=1")
         log.info("stopped")

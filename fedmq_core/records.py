@@ -23,9 +23,11 @@ MAX_ITEMS = 65_536  # in all its lists and maps together; an empty one counts as
 
 def unpack(packed: bytes, most_items: int = MAX_ITEMS) -> Any:
     """Raises ValueError if `packed` is not one MessagePack value within the limits."""
+    containers = 0
 
     def counted(container: Sized) -> Sized:
-        nonlocal most_items
+        nonlocal most_items, containers
+        containers += 1
         if (most_items := most_items - (len(container) or 1)) < 0:
             raise ValueError("too many items")
         return container
@@ -38,7 +40,8 @@ def unpack(packed: bytes, most_items: int = MAX_ITEMS) -> Any:
         list_hook=counted,
         object_hook=counted,
     )
-    _check_depth(value)
+    if containers > MAX_DEPTH:
+        _check_depth(value)
     return value
 
 
@@ -57,9 +60,8 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
     most_items: ClassVar[int] = MAX_ITEMS  # fewer in what is read before its signature is checked
 
-    def pack(self, *, terse: bool = False) -> bytes:
-        """With `terse`, fields that have their default value are left out."""
-        return msgpack.packb(self.model_dump(exclude_none=True, exclude_defaults=terse))
+    def pack(self) -> bytes:
+        return msgpack.packb(self.model_dump(exclude_none=True))
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
@@ -74,12 +76,14 @@ def decode_vector(dtype: str, value: object) -> Floats:
     """A flat float64 array from bytes or an array, if every number is finite as `dtype`."""
     if isinstance(value, bytes):
         value = np.frombuffer(value, dtype)
-    if not isinstance(value, np.ndarray) or not np.isfinite(value).all():
+    if not (isinstance(value, np.ndarray) and _longest(value) <= _LARGEST[dtype]):
         raise ValueError("expected a vector of finite numbers")
-    vector = value.astype(np.float64).ravel()
-    if (np.abs(vector) > np.finfo(dtype).max).any():
-        raise ValueError("a number is too large")
-    return vector
+    return value.astype(np.float64).ravel()
+
+
+def _longest(vector: NDArray[Any]) -> float:
+    """NaN if any number is."""
+    return float(np.abs(vector).max(initial=0))
 
 
 def encode_vector(dtype: str, vector: Floats) -> bytes:
@@ -87,6 +91,7 @@ def encode_vector(dtype: str, vector: Floats) -> bytes:
 
 
 FLOAT32, FLOAT64 = "<f4", "<f8"
+_LARGEST = {dtype: float(np.finfo(dtype).max) for dtype in (FLOAT32, FLOAT64)}
 
 Vector32 = Annotated[
     Floats,

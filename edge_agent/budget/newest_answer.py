@@ -20,15 +20,17 @@ class NewestAnswer:
     def __init__(self, database: Database, coordinator: bytes) -> None:
         self._database = database
         self._coordinator = coordinator
+        self._unpacked: dict[bytes, Answer] = {}  # the last that was set, which may be rolled back
 
     def get(self) -> Answer | None:
         query = "SELECT answer FROM newest_answers WHERE coordinator = ?"
         row = self._database.execute(query, (self._coordinator,)).fetchone()
-        return Answer.unpack(row["answer"]) if row else None
+        return (self._unpacked.get(row[0]) or Answer.unpack(row[0])) if row else None
 
     def set(self, answer: Answer) -> None:
+        self._unpacked = {(packed := answer.pack()): answer}
         self._database.execute(
-            "REPLACE INTO newest_answers VALUES (?, ?, NULL)", (self._coordinator, answer.pack())
+            "REPLACE INTO newest_answers VALUES (?, ?, NULL)", (self._coordinator, packed)
         )
 
     def commit_to(self, unmask_digest: bytes) -> bool:

@@ -5,8 +5,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Annotated, Any, Protocol, Self
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Protocol, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,7 @@ Sentinels = Annotated[list[float], Field(max_length=20)]  # numbers that stand f
 Features = Annotated[list[Text], Field(min_length=1, max_length=MAX_FEATURES)]
 Classes = Annotated[list[Text], Field(max_length=MAX_CLASSES)]  # none for a measured label
 Labels = NDArray[Any]  # integer positions in the classes, or measured values
+Derived = TypeVar("Derived")
 
 
 def fold(text: str) -> str:
@@ -127,6 +128,7 @@ class RowBlocks(Protocol):
 class Rows:
     features: Floats  # a row each, in natural units; NaN where a value is missing
     labels: Labels
+    memo: dict[bytes, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
     def joined(cls, parts: Sequence["Rows"]) -> "Rows":
@@ -138,6 +140,13 @@ class Rows:
 
     def __getitem__(self, which: slice | Flags) -> "Rows":
         return Rows(self.features[which], self.labels[which])
+
+    def derived(self, key: bytes, derive: Callable[[], Derived]) -> Derived:
+        """From the features alone. The last is kept, as round after round needs the same."""
+        if key not in self.memo:
+            self.memo.clear()
+            self.memo[key] = derive()
+        return cast(Derived, self.memo[key])
 
     @property
     def blocks(self) -> Sequence["Rows"]:

@@ -5,8 +5,10 @@ Each part is signed by itself, so nothing is buffered on a stranger's word.
 
 import hashlib
 import struct
-from typing import Literal, Self
+from functools import lru_cache
+from typing import Any, Literal, Self
 
+import msgpack
 from pydantic import Field, model_validator
 
 from fedmq_core.errors import Dropped
@@ -34,12 +36,13 @@ class Frame(Record):
             raise ValueError("no such part")
         return self
 
-    @classmethod
-    def parse(cls, payload: bytes) -> Self:
+    @staticmethod
+    @lru_cache(maxsize=1)  # a packet is looked at more than once on its way in
+    def parse(payload: bytes) -> "Frame":
         if len(payload) > MAX_PACKET_BYTES:
             raise Dropped("oversized")
         try:
-            return cls.unpack(payload)
+            return Frame.unpack(payload)
         except ValueError:
             raise Dropped("misshapen") from None
 
@@ -53,12 +56,13 @@ class Frame(Record):
 def frame(topic: str, body: bytes, keys: PrivateKeys, device: PublicKeys) -> list[Packet]:
     """`device` is the one that sends or receives the message."""
     chunks = [body[start : start + PART_BYTES] for start in range(0, len(body), PART_BYTES)]
-    digest = hashlib.sha256(body).digest() if len(chunks) > 1 else b""
+    whole = len(chunks) > 1 and {"parts": len(chunks), "digest": hashlib.sha256(body).digest()}
     packets = []
     for part, chunk in enumerate(chunks):
-        draft = Frame(v=1, body=chunk, sig=b"", part=part, parts=len(chunks), digest=digest)
-        signed = draft.model_copy(update={"sig": keys.sign(draft.signed_bytes(topic, device))})
-        packets.append(Packet(topic, signed.pack(terse=True)))
+        place = {"part": part, **whole} if whole else {}
+        fields: dict[str, Any] = {"v": 1, "body": chunk, **place}
+        signature = keys.sign(Frame(sig=b"", **fields).signed_bytes(topic, device))
+        packets.append(Packet(topic, msgpack.packb(fields | {"sig": signature})))
     return packets
 
 

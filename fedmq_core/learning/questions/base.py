@@ -70,9 +70,8 @@ class RowSum(BaseQuestion):
         total = np.zeros(self.size)
         for chunk in chunks(rows):
             usable = self.usable(chunk)
-            total += self._sum(
-                Rows(chunk.features, np.where(usable, chunk.labels, 0)), usable.astype(np.float64)
-            )
+            labels = np.where(usable, chunk.labels, 0)
+            total += self._sum(Rows(chunk.features, labels, chunk.memo), usable.astype(np.float64))
         return total
 
     @abstractmethod
@@ -83,6 +82,9 @@ class RowSum(BaseQuestion):
 def chunks(rows: RowBlocks) -> Iterator[Rows]:
     """Small, to keep the temporary arrays so."""
     for block in rows.blocks:
+        if len(rows.blocks) == 1 and 0 < len(block) <= _CHUNK_ROWS:
+            yield block  # with its memo, which only so few rows can afford
+            continue
         for start in range(0, len(block), _CHUNK_ROWS):
             yield block[start : start + _CHUNK_ROWS]
 

@@ -1,7 +1,7 @@
 """Questions whose sums move the weights."""
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -67,6 +67,12 @@ class Curvature(RowSum):
         return pack_symmetric(inputs.T @ inputs)
 
 
+class _Inputs(NamedTuple):
+    standard: Floats
+    whitened: Floats
+    lengths: Floats  # of the whitened rows
+
+
 class _Training(BaseQuestion, Predictor):
     emphasis: list[Emphasis] = Field(default_factory=list)  # what a row of each class counts for
 
@@ -82,6 +88,15 @@ class _Training(BaseQuestion, Predictor):
         usable, may_be_empty = super().usable(rows), np.isnan(rows.features[:, 0])
         usable[may_be_empty] &= ~np.isnan(rows.features[may_be_empty]).all(axis=1)
         return usable
+
+    def _inputs(self, rows: Rows, whitening: Floats | None = None) -> _Inputs:
+        def derive() -> _Inputs:
+            standard = self.scaling.inputs(rows.features)
+            whitened = _whitened(standard, whitening)
+            return _Inputs(standard, whitened, _lengths(whitened))
+
+        made_with = self.scaling.centre, self.scaling.spread, whitening
+        return rows.derived(b"".join(it.tobytes() for it in made_with if it is not None), derive)
 
     def _emphasised(self, rows: Rows, counts: Floats) -> Floats:
         """A column, with a factor for each row."""
@@ -110,11 +125,10 @@ class Gradient(_Training, RowSum):
         return super()._suits(schema) and _can_whiten(self.whitening, schema)
 
     def _sum(self, rows: Rows, counts: Floats) -> Floats:
-        inputs = self.scaling.inputs(rows.features)
-        errors = self.residuals(inputs @ self.matrix, rows.labels)
-        inputs = _whitened(inputs, self.whitening)
-        errors *= _shortening(_lengths(inputs) * _lengths(errors), self.clip)
-        gradient: Floats = inputs.T @ (errors * self._emphasised(rows, counts))
+        inputs = self._inputs(rows, self.whitening)
+        errors = self.residuals(inputs.standard @ self.matrix, rows.labels)
+        errors *= _shortening(inputs.lengths * _lengths(errors), self.clip)
+        gradient: Floats = inputs.whitened.T @ (errors * self._emphasised(rows, counts))
         return gradient.ravel()
 
 
@@ -146,10 +160,10 @@ class NewtonTerms(_Training, RowSum):
         return super()._suits(schema) and self.size <= MAX_VALUES
 
     def _sum(self, rows: Rows, counts: Floats) -> Floats:
-        inputs = self.scaling.inputs(rows.features)
+        inputs, _, input_lengths = self._inputs(rows)
         outputs = inputs @ self.matrix
         errors = self.residuals(outputs, rows.labels)
-        lengths = _lengths(inputs) * _lengths(errors)
+        lengths = input_lengths * _lengths(errors)
         bends = pulls = self._emphasised(rows, counts) * _shortening(lengths, self.clip)
         if not self.label_scaling:
             chances = softmax(class_scores(outputs))[:, -outputs.shape[1] :]
@@ -196,9 +210,8 @@ class LocalEpochs(_Training):
         for _ in range(epochs):
             for number in shuffler.permutation(len(rows.blocks)).tolist():
                 block = rows.blocks[number]
-                block = block[
-                    self.usable(block)
-                ]  # the whole update is clipped, so rows may move here
+                if not (usable := self.usable(block)).all() or len(rows.blocks) > 1:
+                    block = block[usable]  # the whole update is clipped, so rows may move here
                 change = self._descend(change, block, shuffler.permutation(len(block)), batch_size)
         update: Floats = change.ravel() * (self.count(rows) / self.full_rows)
         if self.clip:
@@ -206,7 +219,7 @@ class LocalEpochs(_Training):
         return update
 
     def _descend(self, change: Floats, rows: Rows, order: Integers, batch_size: int) -> Floats:
-        start, inputs = self.matrix, self.scaling.inputs(rows.features)
+        start, inputs = self.matrix, self._inputs(rows).standard
         emphasis = self._emphasised(rows, np.ones(len(rows)))
         kept = max(1 - self.learning_rate * self.proximal, 0)  # the pull never overshoots
         for first in range(0, len(rows), batch_size):
