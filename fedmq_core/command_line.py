@@ -41,6 +41,7 @@ class CommandLine:
 
 
 def run(arguments: Namespace) -> None:
+    is_daemon = getattr(arguments, "daemon", False)
     # Our matrices are small: more threads would only cost memory and start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(50_000)  # imports and file reading make many objects, and few cycles
@@ -53,10 +54,13 @@ def run(arguments: Namespace) -> None:
         signal.signal(stop, signal.default_int_handler)
     try:
         with _explained_by_damage(arguments):
-            resolve_name(arguments.function)(arguments)
+            command = resolve_name(arguments.function)
+            if is_daemon:
+                _collect_garbage_promptly()
+            command(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
-        sys.exit(0 if getattr(arguments, "daemon", False) else 130)
+        sys.exit(0 if is_daemon else 130)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
@@ -67,6 +71,13 @@ def run(arguments: Namespace) -> None:
         _fail(f"{cause}. Check the path, its permissions and the free space.")
     except sqlite3.DatabaseError as error:
         _fail(f"the database failed: {error}. Check its permissions and the free space.")
+
+
+def _collect_garbage_promptly() -> None:
+    """paho leaves a cycle behind for each message. What was imported need never be searched."""
+    gc.freeze()
+    gc.collect()  # of nothing; or full collections would wait for a quarter as much as is frozen
+    gc.set_threshold(2000)
 
 
 @contextmanager
