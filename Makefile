@@ -1,7 +1,7 @@
 PYTHON ?= python3
 INSTALL = -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-install test-arm lint
+.PHONY: demo test test-install test-arm test-schedules test-faults test-links test-soak test-scale lint
 
 demo: .venv/server
 	@.venv/bin/fedmq demo
@@ -14,6 +14,22 @@ test-install: .venv/dev
 
 test-arm: .venv/dev
 	.venv/bin/pytest tests/check_arm.py
+
+test-schedules: .venv/dev
+	.venv/bin/python -m tests.faults.schedules
+
+test-faults: .venv/dev
+	.venv/bin/pytest --numprocesses 4 --dist worksteal \
+		$(filter-out %/check_soak.py %/check_lossy_links.py,$(wildcard tests/faults/check_*.py))
+
+test-links: .venv/dev
+	.venv/bin/pytest -s tests/faults/check_lossy_links.py
+
+test-soak: .venv/dev
+	.venv/bin/pytest -s tests/faults/check_soak.py
+
+test-scale: .venv/dev
+	.venv/bin/python -m benchmarks.scale
 
 lint: .venv/dev
 	.venv/bin/ruff check .
