@@ -11,7 +11,8 @@ from edge_agent.formats.local_time import local_seconds
 from edge_agent.readings.labels import LabelBook
 from edge_agent.state import StateDirectory
 from fedmq_core.command_line import print_json, print_table
-from fedmq_core.durations import microseconds, seconds
+from fedmq_core.doctor.findings import SET_THE_CLOCK, clock_reading
+from fedmq_core.durations import EARLIEST_TIME, microseconds, seconds
 from fedmq_core.errors import UserError
 from fedmq_core.settings import suggest
 
@@ -37,7 +38,13 @@ def _add(state: StateDirectory, book: LabelBook, options: Namespace) -> None:
     name, value = (options.name or "").strip(), (options.value or "").strip()
     if not (name and value and (name + value + (options.room or "")).isprintable()):
         raise UserError(f"give the label's name and its value, as in: {EXAMPLE}")
-    start, stop = map(microseconds, _stretch(options, time.time()))
+    now = time.time()
+    start, stop = map(microseconds, _stretch(options, now))
+    if now < EARLIEST_TIME and start < microseconds(EARLIEST_TIME):  # each boot has those times
+        raise UserError(
+            f"the clock says {clock_reading()}, so the mark could land on another boot's readings. "
+            + SET_THE_CLOCK
+        )
     feeds = state.readings(state.settings_with({})).feeds
     rooms = sorted({feed.room for feed in feeds} - {""})
     if options.room and rooms and options.room not in rooms:
