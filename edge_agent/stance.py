@@ -44,7 +44,7 @@ def take_stance(
         makers = row_makers(readings, columns)
         most_rows = min(job.max_rows, profile.max_values // sum(columns.weight_shape))
         allotment = ledger.allot(job, makers, most_rows)
-        training, held_out, digest = divide(makers, allotment.choice, job.holdout, device, folder)
+        training, held_out = divide(makers, allotment.choice, job.holdout, device, folder)
     except Unfit as error:
         log.warning("job %d: %s", job.id, error)
         return error.reason
@@ -52,4 +52,5 @@ def take_stance(
         return "budget_spent"
     except MemoryError:
         return "too_large"
-    return Ready(allotment._replace(rows_digest=allotment.rows_digest + digest), training, held_out)
+    rows_digest = allotment.rows_digest + device.encode()  # the name shifts the held-out rows
+    return Ready(allotment._replace(rows_digest=rows_digest), training, held_out)

@@ -6,6 +6,7 @@ from typing import Self
 
 from pydantic import Field
 
+from edge_agent.budget.pin import Pin
 from fedmq_core.database import Database
 from fedmq_core.privacy.accounting import Charge, Cost, Guarantee, Noise, Protection
 from fedmq_core.records import Record
@@ -86,6 +87,15 @@ class JobAccounts:
         old = f"FROM jobs WHERE rowid <= (SELECT max(rowid) FROM jobs) - {KEPT_JOBS}"
         self._database.execute(f"INSERT OR IGNORE INTO closed_jobs SELECT digest {old}")
         self._database.execute(f"DELETE {old}")
+
+    def pinned(self, job_digest: bytes) -> Pin | None:
+        query = "SELECT pin FROM pins WHERE digest = ?"
+        row = self._database.execute(query, (job_digest,)).fetchone()
+        return Pin.unpack(row["pin"]) if row else None
+
+    def pin(self, job_digest: bytes, pin: Pin) -> None:
+        self._database.execute("DELETE FROM pins")
+        self._database.execute("INSERT INTO pins VALUES (?, ?)", (job_digest, pin.pack()))
 
     def __iter__(self) -> Iterator[tuple[str, JobAccount]]:
         """Each with the time at which it was opened."""

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from edge_agent.budget.job_accounts import JobAccount, JobAccounts
+from edge_agent.budget.pin import Pin
 from edge_agent.budget.row_accounts import History, RowAccounts
 from edge_agent.budget.spans import Span, coarsened, within
 from edge_agent.readings.stream import ALL, DAY, Stream
@@ -31,6 +33,7 @@ class Allotment(NamedTuple):
     job_digest: bytes  # a job that is announced again on other terms is another job
     choice: Choice
     charged: Spans  # this and the rest are unused with privacy off
+    pin: Pin | None = None
     rows_digest: bytes = b""
     rows_per_reading: int = 1
     outlook: Outlook | None = None
@@ -74,25 +77,26 @@ class Ledger:
         spent = {account_of(stream): history.spans for stream, history in histories.items()}
         spent[CALENDAR] = calendar
         reserve = job.reserve.rows * to_come
-        try:
-            choice = self._affordable(job, makers, extents, spent, reserve, most_rows)
-        except Overdrawn:
-            self._open(histories, calendar, {})  # so that only later readings count as new
-            raise
-        totals = {
-            (total := span.spent + reserve).pack(): total
-            for number, keys in choice.spans.items()
-            for span in within(spent[number], keys)
-        }
+        pin = self.jobs.pinned(job_digest)
+        if not (pin and pin.holds(makers, [*histories]) and self._can_pay(pin, spent, reserve)):
+            try:
+                choice = self._affordable(job, makers, extents, spent, reserve, most_rows)
+            except Overdrawn:
+                self._open(histories, calendar, {})  # so that only later readings count as new
+                raise
+            pin = Pin.of(choice, makers, histories)
+        used = _spent_on(pin.choice.spans, spent)
+        totals = {(total := span.spent + reserve).pack(): total for span in chain(*used.values())}
         for total in totals.values() or [reserve]:
             outlooks.append(self.row_lifetime.outlook(total, job.reserve.rows))
-        prints = b"".join(history.known.fingerprint.pack() for history in histories.values())
+        keys = {number: [span.keys for span in spans] for number, spans in used.items()}
         return Allotment(
             job,
             job_digest,
-            choice,
-            charged=self._open(histories, calendar, choice.spans),
-            rows_digest=digest(prints + repr(choice).encode()),
+            pin.choice,
+            charged=self._open(histories, calendar, keys),
+            pin=pin,
+            rows_digest=digest(pin.pack()),
             rows_per_reading=job.columns.rows_per_reading * _most_rooms_served(makers),
             outlook=Outlook.tightest(outlooks),
         )
@@ -103,6 +107,8 @@ class Ledger:
         """Call it in a transaction, which Overdrawn must roll back."""
         account, due = self._account(allotment).after(spend, held_out, noise, charge)
         self.jobs.set(allotment.job_digest, account)
+        if allotment.pin and account.rounds == 1:
+            self.jobs.pin(allotment.job_digest, allotment.pin)
         if not (guarantee := account.guarantee):
             return
         charged = allotment.charged.items()
@@ -134,6 +140,10 @@ class Ledger:
                 self.rows.open(history._replace(spans=[*history.spans, spent]), cuts=())
             self._database.execute("UPDATE write_offs SET is_pending = FALSE")
 
+    def _can_pay(self, pin: Pin, spent: dict[int, list[Span]], reserve: Cost) -> bool:
+        spans = chain(*_spent_on(pin.choice.spans, spent).values())
+        return all(self.row_lifetime.allows(span.spent + reserve) for span in spans)
+
     def _affordable(
         self,
         job: Job,
@@ -143,7 +153,7 @@ class Ledger:
         reserve: Cost,
         most_rows: int,
     ) -> Choice:
-        spans = {number: within(spent[number], keys) for number, keys in extents.items()}
+        spans = _spent_on(extents, spent)
         live = {
             number: [span.keys for span in held if self.row_lifetime.allows(span.spent + reserve)]
             for number, held in spans.items()
@@ -175,6 +185,10 @@ class Ledger:
             rows_per_reading=allotment.rows_per_reading,
             rows_digest=allotment.rows_digest,
         )
+
+
+def _spent_on(spans: Spans, spent: dict[int, list[Span]]) -> dict[int, list[Span]]:
+    return {number: within(spent[number], keys) for number, keys in spans.items()}
 
 
 def _extents(makers: Sequence[RowMaker]) -> Spans:

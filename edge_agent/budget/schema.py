@@ -10,6 +10,7 @@ MIGRATIONS = [
         started_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
     );
     CREATE TABLE closed_jobs (digest BLOB PRIMARY KEY) WITHOUT ROWID;
+    CREATE TABLE pins (digest BLOB NOT NULL, pin BLOB NOT NULL);  -- of the newest private job
 
     -- What all jobs, the closed ones too, have spent of the device's own budget.
     CREATE TABLE device_spending (rho REAL NOT NULL, pure REAL NOT NULL);

@@ -41,6 +41,7 @@ class GridRows(RowMaker):
         self.blocks = blocks
         self.recording = blocks[0].recording
         self.salt += self.recording
+        self.key += (self.recording,)
 
     @property
     @abstractmethod

@@ -27,6 +27,14 @@ class Slot(NamedTuple):
     def rows(self) -> int:
         return int(self.counts.sum())
 
+    @property
+    def end(self) -> int:
+        """The number after its last row's."""
+        return int((self.starts + self.counts).max())
+
+    def before(self, end: int) -> "Slot":
+        return self._replace(counts=np.clip(end - self.starts, 0, self.counts))
+
     def numbers(self, at_once: int, every: int = 1, skip: int = 0) -> Iterator[Integers]:
         ends = np.cumsum(self.counts)
         for start in range(skip, self.rows, at_once * every):
@@ -45,6 +53,7 @@ class RowMaker(ABC):
         self.at_once = max(_CELLS_AT_ONCE // (len(schema.features) + 8), 64)
         self.first_number = 0  # from which rows are counted when some are held out
         self.salt = self.stream.id - 1  # so that not all makers hold out the same stretch
+        self.key: tuple[int, ...] = (self.stream.id,)  # the same after a restart
 
     @abstractmethod
     def extents(self) -> Iterator[tuple[Stream, range]]:

@@ -5,6 +5,7 @@ import math
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,36 +31,38 @@ class Choice(NamedTuple):
     every: int  # of their rows, only each so many is used
     most: int
     available: int  # rows, before any were left out to keep to `most`
+    ends: Mapping[tuple[int, ...], int]  # by maker: rows from this number on have come since
 
 
 class Divided(NamedTuple):
     training: Spool
     held_out: Spool
-    digest: bytes  # of which rows went where
 
 
 def choose(makers: Sequence[RowMaker], spans: Spans, most: int, *, thin: bool) -> Choice:
     """Keeps to `most` rows by taking the newest, or with `thin`, some from all over."""
     permit, counts = Permit(spans), defaultdict(list)
+    ends = {}
     for maker in makers:
         for slot in maker.slots(permit):
+            ends[maker.key] = slot.end
             counts[account_of(maker.stream)].append((slot.keys.start, slot.keys.stop, slot.rows))
     available = sum(rows for slots in counts.values() for *_, rows in slots)
     if thin or available <= most:
-        return Choice(spans, max(math.ceil(available / most), 1), most, available)
+        return Choice(spans, max(math.ceil(available / most), 1), most, available, ends)
     kept, left = dict(spans), most
     for account in sorted(counts, key=lambda each: (each != CALENDAR, -each)):
         newest = range(_start_of_newest(counts[account], left), ALL.stop) if left else range(0)
         kept[account] = list(filter(None, (overlap(span, newest) for span in spans[account])))
         left = max(left - sum(rows for *_, rows in counts[account]), 0)
-    return Choice(kept, 1, most, available)
+    return Choice(kept, 1, most, available, ends)
 
 
 def divide(
     makers: Sequence[RowMaker], choice: Choice, holdout: float, device: str, folder: Path | None
 ) -> Divided:
     """`device` shifts the held-out blocks, as devices may go through the same routine."""
-    permit, digest = Permit(choice.spans), hashlib.sha256()
+    permit = Permit(choice.spans)
     training, held_out = Spool(folder), Spool(folder)
     for maker, numbers in chosen_rows(makers, choice):
         rows = maker.rows(numbers, permit)
@@ -67,8 +70,17 @@ def divide(
         trains, is_held = held_apart(numbers - maker.first_number, holdout, shift)
         training.add(rows[trains])
         held_out.add(rows[is_held])
-        digest.update(np.where(is_held, ~numbers, numbers).tobytes())
-    return Divided(training.blocks, held_out.blocks, digest.digest())
+    return Divided(training.blocks, held_out.blocks)
+
+
+def layout_digest(makers: Sequence[RowMaker], choice: Choice) -> bytes:
+    """Of which rows are chosen, and of all that the makers add to where `divide` puts them."""
+    digest = hashlib.sha256()
+    for maker, chunks in groupby(chosen_rows(makers, choice), lambda each: each[0]):
+        digest.update(repr((maker.stream.identity, maker.salt, maker.first_number)).encode())
+        for _, numbers in chunks:
+            digest.update(np.column_stack([numbers, maker.times(numbers)]).tobytes())
+    return digest.digest()
 
 
 def held_apart(positions: Integers, holdout: float, shift: float) -> tuple[Flags, Flags]:
@@ -81,7 +93,8 @@ def held_apart(positions: Integers, holdout: float, shift: float) -> tuple[Flags
 def chosen_rows(makers: Sequence[RowMaker], choice: Choice) -> Iterator[tuple[RowMaker, Integers]]:
     permit, left, passed = Permit(choice.spans), choice.most, 0
     for maker in sorted(makers, key=lambda each: -account_of(each.stream) or -math.inf):
-        for slot in maker.slots(permit):
+        end = choice.ends.get(maker.key, ALL.start)
+        for slot in (each.before(end) for each in maker.slots(permit)):
             for numbers in slot.numbers(maker.at_once, choice.every, -passed % choice.every):
                 yield maker, numbers[:left]
                 if (left := left - len(numbers)) <= 0:
