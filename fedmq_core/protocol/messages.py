@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self, TypeVar
 
-from pydantic import BeforeValidator, Field, TypeAdapter
+from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter
 
 from fedmq_core.errors import Dropped
 from fedmq_core.learning.predictor import Predictor
@@ -254,8 +254,9 @@ Reply = Prepared | Update | Reveal | Refusal
 Down = Handover | Probe | Welcome | RollCall | Rekey | Deployment | Request
 Up = Handover | Probe | Hello | Presence | Reply
 
-DOWN: TypeAdapter[Down] = TypeAdapter(Annotated[Down, Field(discriminator="type")])
-UP: TypeAdapter[Up] = TypeAdapter(Annotated[Up, Field(discriminator="type")])
+_BY_TYPE, _WHEN_USED = Field(discriminator="type"), ConfigDict(defer_build=True)
+DOWN: TypeAdapter[Down] = TypeAdapter(Annotated[Down, _BY_TYPE], config=_WHEN_USED)
+UP: TypeAdapter[Up] = TypeAdapter(Annotated[Up, _BY_TYPE], config=_WHEN_USED)
 JOIN = TypeAdapter(Join)
 
 Message = TypeVar("Message")
