@@ -18,6 +18,7 @@ from fedmq_core.systemd.notify import systemd
 WAL_VERSIONS, WAL_VERSIONS_AT = b"\2\2", slice(18, 20)  # in the header of a file that uses a WAL
 SETTLE_SECONDS = 1.0
 _NO_FAULT_OF_THE_FILE = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
+_FORGET_WHAT_WAS_READ = "PRAGMA writable_schema = RESET; PRAGMA shrink_memory"
 _PRAGMAS = """
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
@@ -114,11 +115,35 @@ def new_database(path: Path, migrations: Sequence[str]) -> Iterator[Database]:
 def verify(path: Path) -> None:
     """Reads all of it, past any open connection's cache. Raises Damaged."""
     with _reading(path) as database:
-        database.set_progress_handler(systemd.alive, 10_000)
-        if (verdict := database.value("PRAGMA integrity_check(1)")) != "ok":
-            raise Damaged(path, verdict.splitlines()[-1])
-        if is_seal_broken(database):
-            raise Damaged(path, "its records do not match their checksum")
+        _check(path, database)
+
+
+class Verifier:
+    """Verifies a database that is open elsewhere, as often as it is asked to.
+
+    It keeps its connection: as root, each new one would write, to set the -wal file's owner.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with _blaming(path):
+            self._database = _connect(_uri(path, "rw"))
+            _version(self._database)  # opens the -wal file
+
+    def verify(self) -> None:
+        with _blaming(self._path), self._database as database:
+            database.executescript(_FORGET_WHAT_WAS_READ)
+            _begin_reading(self._path, database)
+            _check(self._path, database)
+
+
+def _check(path: Path, database: Database) -> None:
+    database.set_progress_handler(systemd.alive, 10_000)
+    database.execute("PRAGMA cache_size = -64")  # KiB, as few pages are needed twice
+    if (verdict := database.value("PRAGMA integrity_check(1)")) != "ok":
+        raise Damaged(path, verdict.splitlines()[-1])
+    if is_seal_broken(database):
+        raise Damaged(path, "its records do not match their checksum")
 
 
 def verify_all(folder: Path) -> None:
@@ -135,10 +160,14 @@ def _reading(path: Path) -> Iterator[Database]:
     # Closing "rw" would copy a -wal file into the damaged one, and "ro" would leave a new one.
     mode = "ro" if Path(f"{path}-wal").exists() else "rw"
     with _blaming(path), closing(_connect(_uri(path, mode))) as database:
-        database.execute("BEGIN")
-        if _version(database) < 1:
-            raise Damaged(path, "it holds nothing")
+        _begin_reading(path, database)
         yield database
+
+
+def _begin_reading(path: Path, database: Database) -> None:
+    database.execute("BEGIN")
+    if _version(database) < 1:
+        raise Damaged(path, "it holds nothing")
 
 
 @contextmanager

@@ -6,35 +6,44 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from fedmq_core.damage import Damaged
-from fedmq_core.database import verify
+from fedmq_core.database import Verifier
 from fedmq_core.errors import UserError
 
 BYTES_A_SECOND = 5000  # on average, so that even a Pi Zero hardly feels it
-OPENING_BYTES = 150_000  # what it costs to open a database, as so much more reading
+OVERHEAD_BYTES = 150_000  # what even an empty database costs, as so much more reading
 
 
 class Watchman:
     def __init__(self, paths: Iterable[Path]) -> None:
         """The databases must be open."""
-        self._verified_at = dict.fromkeys(paths, time.monotonic())
-        files = (file for path in self._verified_at for file in (path, _wal_of(path)))
-        self._opened = {file: file.stat() for file in files}
+        self._posts = [_Post(path) for path in paths]
 
     def tick(self) -> None:
         """Raises UserError."""
-        for path, verified_at in self._verified_at.items():
-            if self._is_gone(path):
-                raise Damaged(path, "it was removed or replaced while in use")
-            if self._is_gone(wal := _wal_of(path)):  # a command would make another, and corrupt it
-                raise UserError(f"{wal} was removed while in use. Start this daemon again.")
-            pause = (OPENING_BYTES + path.stat().st_size) / BYTES_A_SECOND
-            if time.monotonic() - verified_at >= pause:
-                verify(path)
-                self._verified_at[path] = time.monotonic()
-
-    def _is_gone(self, file: Path) -> bool:
-        return not (file.exists() and os.path.samestat(self._opened[file], file.stat()))
+        for post in self._posts:
+            post.look()
 
 
-def _wal_of(path: Path) -> Path:
-    return Path(f"{path}-wal")
+class _Post:
+    def __init__(self, path: Path) -> None:
+        self._path, self._wal = path, Path(f"{path}-wal")
+        self._opened = {file: file.stat() for file in (path, self._wal)}
+        self._verifier, self._verified_at = Verifier(path), time.monotonic()
+
+    def look(self) -> None:
+        if not (found := self._find(self._path)):
+            raise Damaged(self._path, "it was removed or replaced while in use")
+        if not self._find(self._wal):  # a command would make another, and corrupt it
+            raise UserError(f"{self._wal} was removed while in use. Start this daemon again.")
+        pause = (OVERHEAD_BYTES + found.st_size) / BYTES_A_SECOND
+        if time.monotonic() - self._verified_at >= pause:
+            self._verifier.verify()
+            self._verified_at = time.monotonic()
+
+    def _find(self, file: Path) -> os.stat_result | None:
+        """Only if it is still the one that was opened."""
+        try:
+            found = file.stat()
+        except FileNotFoundError:
+            return None
+        return found if os.path.samestat(found, self._opened[file]) else None

@@ -134,7 +134,7 @@ def test_no_token_gives_a_fresh_budget(used, copy, also_gone):
     assert spent(state) == {settings.lifetime_epsilon}
 
 
-@pytest.mark.parametrize("damage", [Path.unlink, DAMAGES["flipped bit"]])
+@pytest.mark.parametrize("damage", [Path.unlink, *DAMAGES.values()])
 def test_damage_is_found_behind_an_open_connection(copy, monkeypatch, damage):
     monkeypatch.setattr(watchman, "BYTES_A_SECOND", 10**15)
     path = at_rest(copy / "ledger.db")
@@ -144,6 +144,18 @@ def test_damage_is_found_behind_an_open_connection(copy, monkeypatch, damage):
         damage(path)
         with pytest.raises(Damaged):
             guard.tick()
+
+
+def test_keeping_watch_touches_no_file(copy, monkeypatch):
+    def changed_at():
+        return {path: path.stat().st_ctime_ns for path in copy.iterdir()}
+
+    monkeypatch.setattr(watchman, "BYTES_A_SECOND", 10**15)
+    with closing(StateDirectory(copy).ledger_database()):
+        guard, before = watchman.Watchman([copy / "ledger.db"]), changed_at()
+        for _ in range(50):  # for longer than a tick of the kernel's clock
+            guard.tick()
+        assert changed_at() == before
 
 
 def test_the_seal_holds_through_every_kind_of_change(tmp_path):
