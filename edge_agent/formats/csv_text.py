@@ -39,9 +39,13 @@ class CsvText:
 
     def sheets(self, lines: Iterable[str], skipped: Counter[str]) -> Iterator[Sheet]:
         rows = self._rows(lines, skipped)
-        while block := list(islice(rows, max(BLOCK_CELLS // len(self.names), 256))):
-            columns = zip(self.names, zip(*block, strict=True), strict=True)
-            yield {name: self._column(cells) for name, cells in columns if name}
+        while sheet := self._sheet(islice(rows, max(BLOCK_CELLS // len(self.names), 256))):
+            yield sheet
+
+    def _sheet(self, rows: Iterable[list[str]]) -> Sheet:
+        """The text takes ten times the memory of its numbers, and is let go of here."""
+        columns = zip(self.names, zip(*rows, strict=True), strict=False)  # there may be no rows
+        return {name: self._column(cells) for name, cells in columns if name}
 
     def _column(self, cells: Sequence[str]) -> Column:
         column = self._style.column(cells)
