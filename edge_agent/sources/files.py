@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from stat import S_ISREG
 from typing import BinaryIO
 
 from edge_agent.formats.data_file import DataFile
@@ -92,9 +93,9 @@ class Files(Follower):
             paths = [path for path in found if path.isprintable() and not path.endswith(NOT_TEXT)]
         states = {}
         for path in paths:
-            with suppress(OSError):
-                if Path(path).is_file():
-                    states[path] = state_of(Path(path).stat())
+            with suppress(OSError, ValueError):  # the latter for a NUL in a name
+                if S_ISREG((status := Path(path).stat()).st_mode):
+                    states[path] = state_of(status)
         return states
 
     def _follow(self, path: str) -> None:
