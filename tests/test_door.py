@@ -3,6 +3,7 @@
 import math
 from functools import partial
 from typing import get_args
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -196,3 +197,17 @@ def test_the_largest_job_fits_the_ring(mechanism):
     question = Gradient(scaling=scaling, weights=np.zeros(2001 * 100), clip=1.0)
     door = door_for(question, mechanism, sharing=among(10_000, 6667), rows=MAX_ROWS)
     assert door.ring.width >= 7
+
+
+def test_a_screen_does_not_change_how_many_steps_local_epochs_take():
+    """Or a coordinator could time one row's value out of a device, at almost no charge."""
+    rows = Rows(np.arange(20.0).reshape(10, 2), np.arange(10) % 2)
+    terms = {"epochs": 2, "batch_size": 1, "learning_rate": 0.1, "shuffle_seed": 0, "full_rows": 9}
+    for low, moves in [(-1, False), (5, True), (99, True)]:
+        screen = [Band(column=0, low=low, high=100)]
+        question = LocalEpochs(scaling=SCALING, weights=np.zeros(3), screen=screen, **terms)
+        with patch.object(
+            Predictor, "residuals", autospec=True, side_effect=Predictor.residuals
+        ) as step:
+            assert question.compute(rows).any() == moves
+        assert step.call_count == 20

@@ -210,7 +210,7 @@ class LocalEpochs(_Training):
         for _ in range(epochs):
             for number in shuffler.permutation(len(rows.blocks)).tolist():
                 block = rows.blocks[number]
-                if not (usable := self.usable(block)).all() or len(rows.blocks) > 1:
+                if not (usable := block.usable).all() or len(rows.blocks) > 1:
                     block = block[usable]  # the whole update is clipped, so rows may move here
                 change = self._descend(change, block, shuffler.permutation(len(block)), batch_size)
         update: Floats = change.ravel() * (self.count(rows) / self.full_rows)
@@ -219,13 +219,15 @@ class LocalEpochs(_Training):
         return update
 
     def _descend(self, change: Floats, rows: Rows, order: Integers, batch_size: int) -> Floats:
+        """A screened row still takes its turn, or the time would count the rows in any band."""
         start, inputs = self.matrix, self._inputs(rows).standard
-        emphasis = self._emphasised(rows, np.ones(len(rows)))
+        counts = self.usable(rows).astype(np.float64)
+        emphasis = self._emphasised(rows, counts)
         kept = max(1 - self.learning_rate * self.proximal, 0)  # the pull never overshoots
         for first in range(0, len(rows), batch_size):
             chosen = order[first : first + batch_size]
             batch = inputs[chosen]
             errors = self.residuals(batch @ (start + change), rows.labels[chosen])
-            gradient = batch.T @ (errors * emphasis[chosen]) / len(chosen)
+            gradient = batch.T @ (errors * emphasis[chosen]) / max(counts[chosen].sum(), 1)
             change = kept * change - self.learning_rate * gradient
         return change
