@@ -14,6 +14,7 @@ from coordinator.outbox import Outbox
 from coordinator.registry import Registry
 from coordinator.roster import Member, Roster
 from fedmq_core.database import Database
+from fedmq_core.echoes import Unfinished
 from fedmq_core.errors import Dropped
 from fedmq_core.machine import Machine
 from fedmq_core.protocol.keys import PrivateKeys
@@ -160,9 +161,11 @@ class Coordinator(Machine):
             if drop.reason == "forged" and self._admissions.takes_new_keys(member, packet):
                 return
             raise
+        if not body:
+            raise Unfinished
         round = self._run and self._run.round
-        match parse(UP, body) if body else None:
-            case None | Handover():
+        match parse(UP, body):
+            case Handover():
                 pass
             case Probe() as probe:
                 self._roster.send(probe, [member.name])

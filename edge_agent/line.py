@@ -6,6 +6,7 @@ from functools import partial
 
 from edge_agent.credentials import Credentials
 from edge_agent.enrolment import join_request, refusal_in
+from fedmq_core.echoes import Unfinished
 from fedmq_core.errors import Dropped
 from fedmq_core.protocol.frames import Frame, Reassembler, frame
 from fedmq_core.protocol.keys import MAX_FORMER_KEYS
@@ -51,7 +52,7 @@ class Line:
                 return self.greet()
             raise
         if not body:
-            return []
+            raise Unfinished
         message = parse(DOWN, body)
         if invitation := self._credentials.invitation:
             if isinstance(message, Welcome) and (refusal := refusal_in(message, invitation)):

@@ -13,6 +13,10 @@ BURST, PAUSE_SECONDS = 16, 10.0
 MAX_REMEMBERED = 40_000  # a will, a status, a hello and a presence from each of 10,000 devices
 
 
+class Unfinished(Exception):
+    """A part that waits for the rest of its message. It has had no effect, so it uses no turn."""
+
+
 class Echoes:
     """Lets one packet be acted on `BURST` times at once, and then once in each pause.
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from fedmq_core.echoes import Echoes
+from fedmq_core.echoes import Echoes, Unfinished
 from fedmq_core.errors import Dropped, DropReason
 from fedmq_core.protocol.status import Status
 from fedmq_core.protocol.topics import Packet
@@ -45,7 +45,9 @@ class Machine(ABC):
                 return self._handle(packet, now)
         except Dropped as drop:
             self.dropped[drop.reason] += 1
-            return []
+        except Unfinished:
+            pass
+        return []
 
     @abstractmethod
     def _handle(self, packet: Packet, now: float) -> list[Packet]:

@@ -8,8 +8,8 @@ import pytest
 from fedmq_core import echoes
 from fedmq_core.broker_access import BrokerAccess
 from fedmq_core.link import Link
-from fedmq_core.protocol.frames import MAX_PACKET_BYTES, Frame
-from fedmq_core.protocol.messages import Handover, Hello, Join, Probe
+from fedmq_core.protocol.frames import MAX_PACKET_BYTES, PART_BYTES, Frame, frame
+from fedmq_core.protocol.messages import Handover, Hello, Join, Probe, RollCall
 from fedmq_core.protocol.status import OFFLINE
 from fedmq_core.protocol.topics import Packet
 from tests.faults.flooding import KINDS, publish, weather
@@ -45,6 +45,20 @@ def test_forgeries_do_not_use_up_the_turns_of_the_real_packet(trio):
     probe = trio.signed(UP, Probe(padding=b"real").pack())
     forgery = Packet(UP, probe.payload.replace(b"real", b"fake"))
     assert replies_to(trio, [*[forgery] * 100, probe]) == 1
+
+
+@pytest.mark.parametrize("channel", ["up", "down"])
+def test_repeats_of_one_part_do_not_keep_its_message_out(trio, channel):
+    topic, device = TOPICS.device("d0", channel), trio.devices["d0"].keys
+    keys, message = (
+        (device, Probe(padding=b"")) if channel == "up" else (trio.keys, RollCall(call=2**40))
+    )
+    fields = msgpack.unpackb(message.pack())
+    old, new = (
+        frame(topic, msgpack.packb(fields | {"more": filling * PART_BYTES}), keys, device.public)
+        for filling in "ab"
+    )
+    assert replies_to(trio, [*new[:1] * 100, old[0], *new]) == 1
 
 
 @pytest.mark.parametrize("request_type", ["set_up", "query", "unmask"])
