@@ -66,14 +66,12 @@ class Device:
         if asked in ("set_up", "query", "unmask"):
             costs["seconds"] += time.thread_time() - started
             costs["bytes"] += sum(len(each.payload) for each in (packet, *replies))
-            costs["rounds"] += is_query
         self.link.send(replies)
 
 
 def _host(tokens, data, orders):
     logging.disable(logging.WARNING)
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[1:] or [0])  # the hub keeps a core
-    os.nice(10)
+    os.nice(10)  # real devices take no time from the hub
     sys.setswitchinterval(1)
     threading.stack_size(256 * 1024)
     woken, readings = queue.SimpleQueue(), read_file(data)

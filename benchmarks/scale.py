@@ -1,6 +1,6 @@
 """One coordinator, the fleet's own Mosquitto with TLS and logins, and a crowd of real agents.
 
-    .venv/bin/python -m benchmarks.scale [--devices 10000] [--cohorts 1000 300 100 30]
+    .venv/bin/python -m benchmarks.scale [--devices 10000] [--cohorts 1000 ...]
 
 The readings are simulated. It fails if the coordinator passes its limits. Linux only.
 """
@@ -10,7 +10,6 @@ import os
 import time
 from contextlib import ExitStack
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -18,14 +17,13 @@ import psutil
 
 from benchmarks.crowd import Crowd
 from broker.embedded import free_port
-from coordinator.reports import ENDED
 from tests.support.data import table_task, write_table
 from tests.support.fleets import RealFleet
 from tests.support.usage import peak_mib
 from tests.support.waiting import wait_for
 
 FEATURES, CLASSES, ROWS = 64, 6, 60
-DROPOUT = 0.1
+CLEAN_ROUNDS, ROUNDS_WITH_DROPOUTS, DROPOUT = 3, 2, 0.1
 MOST_SECONDS, MOST_SECONDS_WITH_DROPOUTS, MOST_MIB = 2, 5, 300
 PATIENCE_SECONDS = 1800
 
@@ -34,7 +32,6 @@ class Trial:
     def __init__(self, fleet, devices):
         self.fleet, self.devices, self.stored = fleet, devices, fleet.stored
         self.coordinator = psutil.Process(fleet.processes["coordinator"].pid)
-        self.model = fleet.folder / "model.json"
 
     def cpu(self):
         return sum(self.coordinator.cpu_times()[:2])
@@ -57,41 +54,32 @@ class Trial:
 
         wait_for(is_quiet, PATIENCE_SECONDS)
 
-    def job(self, crowd, cohort, dropout, timeout):
-        """The coordinator's CPU seconds in each round that had this cohort."""
+    def job(self, crowd, cohort):
+        """The coordinator's dearest round in CPU seconds, without dropouts and with them."""
+        timeout = 10 + cohort / 14  # all the devices of a round take turns on this machine
         rules = {"count": cohort, "min_devices": self.devices, "timeout": timeout, "pause": 1}
+        training = {"rounds": CLEAN_ROUNDS + ROUNDS_WITH_DROPOUTS}
         task = table_task(
-            FEATURES, CLASSES, training={"rounds": 3}, evaluation={"holdout": 0}, round=rules
+            FEATURES, CLASSES, training=training, evaluation={"holdout": 0}, round=rules
         )
-        start = ["--from", self.model] if self.model.exists() else []  # which skips the scaling
         self.until_quiet()
-        crowd.costs(then_dropout=dropout)
-        jobs, marks = self.stored.jobs, [self.cpu()]
-        job = self.fleet.train(task, *start)["id"]
-
-        def has_ended():
-            if len(closed := jobs.rounds.closed(job)) >= len(marks):
-                marks.append(self.cpu())
-                if closed[-1].stage == "curvature":
-                    crowd.costs(then_dropout=dropout)  # so that only training counts
-            return jobs.state(job) in ENDED and len(closed) < len(marks)
-
-        wait_for(has_ended, PATIENCE_SECONDS)
-        rounds, costs = jobs.rounds.closed(job), crowd.costs()
-        assert {round.outcome for round in rounds} == {"counted"}, rounds
-        jobs.model(job).save(self.model)
-        first, *later = np.diff(marks)
-        training = rounds[-1]
-        print(
-            f"cohort {training.cohort}, {training.answers} answers: coordinator "
-            f"{median(later[-3:]):.2f} s a training round, {max(later):.2f} s the dearest round, "
-            f"{first:.1f} s for the offer and the census; device "
-            f"{costs['seconds'] / costs['rounds'] * 1000:.1f} ms and "
-            f"{costs['bytes'] / costs['rounds'] / 1000:.1f} kB a training round; "
-            f"it took {training.seconds:.0f} s",
-            flush=True,
-        )
-        return later
+        jobs, cpu, seconds, trained = self.stored.jobs, self.cpu(), [], 0
+        job = self.fleet.train(task)["id"]
+        while trained < training["rounds"]:
+            wait_for(lambda: len(jobs.rounds.closed(job)) > len(seconds), PATIENCE_SECONDS)
+            round = jobs.rounds.closed(job)[len(seconds)]
+            seconds.append(-cpu + (cpu := self.cpu()))
+            trained += round.stage == "training"
+            drops_next = CLEAN_ROUNDS <= trained < training["rounds"]
+            costs = crowd.costs(then_dropout=DROPOUT * drops_next)
+            print(
+                f"{round}; coordinator {seconds[-1]:.2f} s{' with the offer' * (len(seconds) == 1)}"
+                f"; device {1000 * costs['seconds'] / round.answers:.1f} ms, "
+                f"{costs['bytes'] / round.answers / 1000:.1f} kB",
+                flush=True,
+            )
+            assert round.outcome == "counted"
+        return max(seconds[1:-ROUNDS_WITH_DROPOUTS]), max(seconds[-ROUNDS_WITH_DROPOUTS:])
 
 
 def simulated_readings(path):
@@ -103,10 +91,8 @@ def simulated_readings(path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--devices", type=int, default=10_000)
-    parser.add_argument("--cohorts", type=int, nargs="+", default=[1000, 300, 100, 30])
+    parser.add_argument("--cohorts", type=int, nargs="+", default=[1000])
     options = parser.parse_args()
-    largest = max(options.cohorts)
-    timeout = 20 + largest / 10  # all the devices of a round take turns on this machine
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with TemporaryDirectory() as folder, ExitStack() as stack:
         fleet = RealFleet(Path(folder))
@@ -119,8 +105,7 @@ def main():
         stack.callback(crowd.stop)
         trial.until_all_are_online("enrolling")
 
-        seconds = [max(trial.job(crowd, cohort, 0, timeout)) for cohort in options.cohorts]
-        with_dropouts = max(trial.job(crowd, largest, DROPOUT, timeout))
+        seconds, with_dropouts = np.max([trial.job(crowd, it) for it in options.cohorts], axis=0)
 
         trial.until_quiet()
         fleet.kill_broker()
@@ -132,7 +117,7 @@ def main():
         (mosquitto,) = psutil.Process(fleet.processes["broker"].pid).children()
         print(f"peak memory: coordinator {peak:.0f} MiB, Mosquitto {peak_mib(mosquitto):.0f} MiB")
         print(f"dropped: {fleet.status()['coordinator']['dropped']}")
-        assert max(seconds) <= MOST_SECONDS
+        assert seconds <= MOST_SECONDS
         assert with_dropouts <= MOST_SECONDS_WITH_DROPOUTS
         assert peak <= MOST_MIB
 

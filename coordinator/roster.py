@@ -22,6 +22,7 @@ AILING_CALL_SECONDS = 20.0
 FIRST_RECALL_SECONDS = 2.0
 MIN_CALL_GAP_SECONDS = 0.25  # however often a device, or a forger, asks for one
 MAX_CALLS_AT_ONCE = 200  # then replies are read, so that neither a queue nor a round is swamped
+LAG_MEMORY_SECONDS = 1.0
 MISSES_UNTIL_OFFLINE = 4
 # A faulty device can use up no more of the round numbers than this.
 MAX_CREDIBLE_ROUND = 2**40
@@ -59,6 +60,7 @@ class Roster:
         self._newest_call = store.boot() << 28  # so that no start repeats an earlier one's numbers
         self._job: Job | None = None
         self._calls = Timetable()
+        self._lag, self._lag_seen_at = 0.0, -math.inf  # of the newest reply to a call
         self.members: dict[str, Member] = {}
         self.online: set[str] = set()
         self.ready: dict[str, Member] = {}  # for the job on offer
@@ -126,6 +128,8 @@ class Roster:
         if presence.call == member.answered_call:
             raise Dropped("replayed")
         member.answered_call = presence.call
+        if member.called_at > -math.inf:
+            self._lag, self._lag_seen_at = now - member.called_at, now
         if presence.newest_round < MAX_CREDIBLE_ROUND:
             self.newest_round = max(self.newest_round, presence.newest_round)
         member.online, member.version, member.profile = True, presence.version, presence.profile
@@ -158,7 +162,12 @@ class Roster:
             self._outbox.announce(DeviceEvent(event="benched", device=name, text=text))
 
     def tick(self, now: float) -> None:
-        due = [self.members[name] for name in self._calls.due(now, MAX_CALLS_AT_ONCE)]
+        due = []
+        for name in self._calls.due(now, MAX_CALLS_AT_ONCE):
+            if self._may_be_queued(member := self.members[name], now):
+                self._calls.put(name, now + max(self._lag / 2, LAG_MEMORY_SECONDS))
+            else:
+                due.append(member)
         for member in due:
             if member.misses >= MISSES_UNTIL_OFFLINE:
                 self._give_up_on(member)
@@ -169,6 +178,11 @@ class Roster:
             member.called_at, member.misses = now, member.misses + 1
         if due:
             self._call_the_roll(due)
+
+    def _may_be_queued(self, member: Member, now: float) -> bool:
+        """While replies about as late come in, calling again would only lengthen the queue."""
+        is_lagging = now - self._lag_seen_at < LAG_MEMORY_SECONDS
+        return bool(member.misses) and is_lagging and now - member.called_at < 2 * self._lag
 
     def _call_the_roll(self, members: list[Member]) -> None:
         self._outbox.hand_over(

@@ -336,3 +336,17 @@ def test_a_device_whose_shares_come_late_now_and_then_is_not_benched(memory):
     memory.heal()
     memory.finish(job)
     assert {round.answers for round in memory.jobs.rounds.closed(job)} == {4}
+
+
+def test_a_fleet_whose_replies_queue_up_is_not_called_over_and_over(memory):
+    memory.add_several(40)
+    memory.run_for(1)
+    queued, before = [], len(memory.sent_of("roll_call"))
+    memory.tamper = lambda packet: queued.append(packet) or [] if kind(packet) else [packet]
+    memory.start_coordinator()
+    while memory.coordinator.status().devices_online < 40:
+        memory.run_for(0.5)
+        (call, *queued) = queued
+        (presence,) = memory.agents[call.topic].receive(call, memory.now)
+        memory.coordinator.receive(presence, memory.now)
+    assert len(memory.sent_of("roll_call")) - before == 40
