@@ -72,11 +72,14 @@ class Device:
 def _host(tokens, data, orders):
     logging.disable(logging.WARNING)
     os.nice(10)  # real devices take no time from the hub
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(cores)[1:] or cores)  # which the links' threads inherit
     sys.setswitchinterval(1)
     threading.stack_size(256 * 1024)
     woken, readings = queue.SimpleQueue(), read_file(data)
     threading.Thread(target=lambda: [woken.put(it) for it in iter(orders.recv, None)]).start()
     devices = [Device(token, readings, woken) for token in tokens]
+    os.sched_setaffinity(0, cores)
     dropout, costs, applicants = 0.0, Counter(), devices
     while True:
         try:

@@ -29,8 +29,8 @@ log = logging.getLogger(__name__)
 KEEPALIVE_SECONDS = 60
 HANDSHAKE_SECONDS = 10
 # A broker that a whole fleet calls at once serves all of them slowly. If they gave up as soon as
-# at first, it would never finish with any.
-PATIENCE_DOUBLINGS = 3
+# at first, it would never finish with any. So patience grows until a connection has lasted.
+PATIENCE_DOUBLINGS, LASTING_SECONDS = 3, 120
 FIRST_PAUSE_SECONDS = 0.5
 LONGEST_PAUSE_SECONDS = 30
 MAX_UNSENT_PACKETS = 30_000
@@ -81,7 +81,7 @@ class Link:
         self._bell = bell or threading.Event()
         self.inbox: Inbox[Packet | Change] = Inbox(self._bell)
         self._client: WatchfulClient | None = None  # set while connected and subscribed
-        self._patience: float = HANDSHAKE_SECONDS
+        self._patience = 1  # as a multiple of the usual
         self._heard: list[Packet | Change] = []
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._stay_connected, name="mqtt", daemon=True)
@@ -141,8 +141,8 @@ class Link:
     def _stay_connected(self) -> None:
         laps = 0  # of the addresses, since the last connection that lasted
         while not self._closing.is_set():
-            self._patience = HANDSHAKE_SECONDS * 2 ** min(laps, PATIENCE_DOUBLINGS)
-            if self._try_each_address() > HANDSHAKE_SECONDS:
+            self._patience = 2 ** min(laps, PATIENCE_DOUBLINGS)
+            if self._try_each_address() > LASTING_SECONDS:
                 laps = 0
             self._closing.wait(reconnect_pause(laps))
             laps += 1
@@ -176,11 +176,12 @@ class Link:
         client.username_pw_set(*login)
         try:
             client.connect(self.address.host, self.address.port, KEEPALIVE_SECONDS)
-            deadline = time.monotonic() + self._patience
+            started = time.monotonic()
             while client.attend(LOOK_SECONDS):
-                client.watch()
+                age = time.monotonic() - started
+                client.watch(self._patience if age < LASTING_SECONDS else 1)
                 self._hand_over()
-                if not self._client and time.monotonic() > deadline:
+                if not self._client and age > self._patience * HANDSHAKE_SECONDS:
                     raise TimeoutError("the broker did not confirm the login and subscriptions")
             raise ConnectionError("the connection was closed")
         finally:

@@ -49,7 +49,7 @@ class WatchfulClient(SharedClient):
     def note_message(self) -> None:
         self._messages_since_ping += 1
 
-    def watch(self) -> None:
+    def watch(self, patience: int) -> None:
         """Call it after each `attend(LOOK_SECONDS)`. Raises TimeoutError if the link is dead."""
         before, self._looked_at = self._looked_at, time.monotonic()
         # Time in which we were not listening, as with a full inbox, is not the broker's fault.
@@ -58,13 +58,14 @@ class WatchfulClient(SharedClient):
         if heard := self.bytes_heard - self._bytes_counted:
             self._bytes_counted, self._quiet, self._pinged_at = self.bytes_heard, 0, None
             self._overdue = max(0, self._overdue - heard / SLOWEST_BYTES_PER_SECOND)
-        if self._has_lost_a_packet(listened) or self._has_lost_a_ping():
+        allowed = patience * REPLY_SECONDS
+        if self._has_lost_a_packet(listened, allowed) or self._has_lost_a_ping(allowed):
             raise TimeoutError("the broker has stopped answering")
         if self._messages_since_ping >= _BUSY_MESSAGES and self._quiet > LULL_SECONDS:
             with self.turn():
                 self._send_pingreq()  # a job may be going on without us
 
-    def _has_lost_a_packet(self, listened: float) -> bool:
+    def _has_lost_a_packet(self, listened: float, allowed: float) -> bool:
         waiting = self._unacknowledged
         while waiting and waiting[0][0].is_published():
             waiting.popleft()
@@ -73,13 +74,13 @@ class WatchfulClient(SharedClient):
                 self._trusted_until = self._looked_at + TRUST_SECONDS
         self._overdue = self._overdue + listened if waiting else 0
         return bool(waiting) and (
-            self._overdue > REPLY_SECONDS + waiting[0][1] / SLOWEST_BYTES_PER_SECOND
+            self._overdue > allowed + waiting[0][1] / SLOWEST_BYTES_PER_SECOND
         )
 
-    def _has_lost_a_ping(self) -> bool:
+    def _has_lost_a_ping(self, allowed: float) -> bool:
         if self._pinged_at is None or self._unacknowledged:  # it may be behind a long packet
             return False
-        return self._quiet - self._pinged_at > REPLY_SECONDS
+        return self._quiet - self._pinged_at > allowed
 
     def _send_pingreq(self) -> MQTTErrorCode:  # paho has no public hook for it
         self._pinged_at, self._messages_since_ping = self._quiet, 0

@@ -2,6 +2,7 @@
 
 import socket
 import time
+from contextlib import suppress
 from types import SimpleNamespace
 
 import numpy as np
@@ -169,3 +170,20 @@ def test_addresses_that_cannot_work_together_are_refused(url, cause):
     with pytest.raises(UserError, match=cause) as refusal:
         BrokerAccess.check({"url": url}, source="a file")
     assert "s3cret" not in str(refusal.value)
+
+
+def test_a_broker_that_is_slow_to_confirm_is_waited_for_in_the_end(monkeypatch):
+    monkeypatch.setattr(link, "HANDSHAKE_SECONDS", 0.1)
+    monkeypatch.setattr(link, "LOOK_SECONDS", 0.02)
+    monkeypatch.setattr(link, "FIRST_PAUSE_SECONDS", 0.01)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(20)
+        access = BrokerAccess(url=f"mqtt://127.0.0.1:{server.getsockname()[1]}")
+        with Link(access, "test", []) as connection:
+            for _ in range(8):
+                with server.accept()[0] as attempt, suppress(OSError):
+                    time.sleep(0.3)
+                    attempt.sendall(b"\x20\x02\x00\x00")
+                    if Change.CONNECTED in connection.receive(timeout=0.2):
+                        return
+    pytest.fail("it gave up each time")
