@@ -1,6 +1,7 @@
 """The directory that holds all that a device keeps."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
@@ -34,6 +35,8 @@ from firmware_profiles.health import ailment
 
 log = logging.getLogger(__name__)
 
+HEALTH_SECONDS = 0.5  # between looks at the board and the disk; queries come much more often
+
 
 class Offer(Record):
     """What a job needed, for `doctor` to hold the readings against."""
@@ -54,6 +57,8 @@ class StateDirectory:
         self._ledger_file = path / "ledger.db"
         self._labels_file = path / "labels.db"
         self.databases = [self._ledger_file, self.readings_file, self._labels_file]
+        self._ailing: Reason | None = None
+        self._examined_at = -math.inf
 
     @property
     def has_joined(self) -> bool:
@@ -172,7 +177,10 @@ class StateDirectory:
         )
 
     def _ailment(self) -> Reason | None:
-        return "disk_full" if is_full(self.path) else ailment()
+        if (now := time.monotonic()) - self._examined_at >= HEALTH_SECONDS:
+            self._examined_at = now
+            self._ailing = "disk_full" if is_full(self.path) else ailment()
+        return self._ailing
 
     def readings(self, settings: AgentSettings) -> Readings:
         return Readings(ReadingStore(self.readings_file), settings.sources, self.labels())
