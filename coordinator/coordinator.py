@@ -65,6 +65,10 @@ class Coordinator(Machine):
         self._recorded_at = self._looked_at = -math.inf
         self._jobs.rounds.interrupt_open()
 
+    @property
+    def awaited(self) -> int:
+        return self._run.round.awaited if self._run and self._run.round else 0
+
     def connected(self, now: float) -> list[Packet]:
         self._connected = True
         if self._run and self._run.round:
@@ -89,12 +93,11 @@ class Coordinator(Machine):
         return self._outbox.drain()
 
     def status(self) -> CoordinatorStatus:
-        members = self._roster.members.values()
         return CoordinatorStatus(
-            devices=len(members),
+            devices=len(self._roster.members),
             devices_online=len(self._roster.online),
             sitting_out=Counter(self._roster.sitting_out.values()),
-            cloned=[member.name for member in members if member.twins.are_certain],
+            cloned=sorted(self._roster.cloned),
             job=self._run.status() if self._run else None,
             last_job=self._last_job,
             live_models=self._deployer.live,

@@ -80,6 +80,10 @@ class Drill:
     def is_over(self) -> bool:
         return not self._rounds
 
+    @property
+    def awaited(self) -> int:
+        return len(self._rounds)
+
     def is_waiting(self, now: float) -> bool:
         return not self.is_over and all(each.is_waiting(now) for each in self._rounds.values())
 

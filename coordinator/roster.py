@@ -1,6 +1,7 @@
 """Who is enrolled, and who is there. Only a signed reply to a fresh roll call proves the latter."""
 
 import math
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -65,6 +66,7 @@ class Roster:
         self.online: set[str] = set()
         self.ready: dict[str, Member] = {}  # for the job on offer
         self.sitting_out: dict[str, Reason] = {}
+        self.cloned: set[str] = set()
         self.benched: set[str] = set()  # would be ready, were they not faulty
         self.newest_round = 0  # that any device has answered; it refuses to go back
         self.changed: set[str] = set()  # since the members were last stored
@@ -145,7 +147,7 @@ class Roster:
     def excuse(self, member: Member, reason: Reason | None, now: float) -> None:
         member.sits_out = reason or ("faulty" if member.is_faulty else None)
         self._relist(member)
-        pause = AILING_CALL_SECONDS if reason in PASSING else CALL_PERIOD_SECONDS
+        pause = AILING_CALL_SECONDS if reason in PASSING else _until_its_turn(member.name, now)
         self._calls.put(member.name, now + pause)
 
     def judge(self, member: Member, is_sound: bool) -> None:
@@ -173,7 +175,7 @@ class Roster:
                 self._give_up_on(member)
             if member.twins.chosen is not None:
                 member.twins.before_a_call(member.misses)
-                self.changed.add(member.name)
+                self._relist(member)
             self._calls.put(member.name, now + _pause_after(member.misses))
             member.called_at, member.misses = now, member.misses + 1
         if due:
@@ -202,7 +204,7 @@ class Roster:
         if twins.chosen != chosen:
             self._calls.put(name, -math.inf)
         if twins.are_certain and not were_certain:
-            self.changed.add(name)
+            self._relist(member)
             text = (
                 f"device {name} runs twice, as after its card was cloned, and only one counts. "
                 "Give the copy a token of its own"
@@ -225,6 +227,8 @@ class Roster:
     def _relist(self, member: Member) -> None:
         self._unlist(name := member.name)
         self.changed.add(name)
+        if member.twins.are_certain:
+            self.cloned.add(name)
         if member.sits_out:
             self.sitting_out[name] = member.sits_out
         if member.online:
@@ -235,11 +239,17 @@ class Roster:
             self.benched.add(name)
 
     def _unlist(self, name: str) -> None:
-        self.online.discard(name)
-        self.benched.discard(name)
+        for listing in (self.online, self.cloned, self.benched):
+            listing.discard(name)
         self.ready.pop(name, None)
         self.sitting_out.pop(name, None)
 
 
 def _pause_after(tries: int) -> float:
     return min(FIRST_RECALL_SECONDS * 2.0 ** min(tries, 10), CALL_PERIOD_SECONDS)
+
+
+def _until_its_turn(name: str, now: float) -> float:
+    """Each device has its own second of the period, so a large fleet is called evenly."""
+    soonest = AILING_CALL_SECONDS
+    return soonest + (zlib.crc32(name.encode()) - now - soonest) % CALL_PERIOD_SECONDS

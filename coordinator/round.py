@@ -153,6 +153,10 @@ class Round:
             following.silent -= self._gone
         return self._exchange.due(now, longest_pause=self.agenda.timeout / MIN_SENDINGS)
 
+    @property
+    def awaited(self) -> int:
+        return len(self._exchange.silent)
+
     def is_waiting(self, now: float) -> bool:
         """Whether a tick would do nothing."""
         return self._exchange.is_waiting(now, self._part_gone(now))

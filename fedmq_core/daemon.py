@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 STATUS_PAUSE_SECONDS = 0.5
 CHORE_PAUSE_SECONDS = 0.1  # while messages keep coming
+PAUSE_SECONDS_A_REPLY = 0.0002  # less than each takes to handle, so pausing delays little
+MANY_REPLIES, LONGEST_READING_PAUSE_SECONDS = 50, 0.2
 ROOM_POLL_SECONDS = 2
 
 
@@ -87,6 +89,7 @@ def serve(machine: Machine, link: Link, tick_seconds: float, chore: Callable[[],
                         shown = None
                 now = time.monotonic()
                 link.send(machine.tick(now))
+                link.reading_pause = _reading_pause(machine.awaited)
                 if now - looked_at >= STATUS_PAUSE_SECONDS:
                     status = machine.status().packet(machine.status_topic)
                     condition = link.condition
@@ -102,3 +105,8 @@ def serve(machine: Machine, link: Link, tick_seconds: float, chore: Callable[[],
         systemd.tell("STOPPING=1")
         log.info("stopped")
         raise
+
+
+def _reading_pause(awaited: int) -> float:
+    pause = min(awaited * PAUSE_SECONDS_A_REPLY, LONGEST_READING_PAUSE_SECONDS)
+    return pause if awaited > MANY_REPLIES else 0

@@ -34,6 +34,7 @@ PATIENCE_DOUBLINGS, LASTING_SECONDS = 3, 120
 FIRST_PAUSE_SECONDS = 0.5
 LONGEST_PAUSE_SECONDS = 30
 MAX_UNSENT_PACKETS = 30_000
+MOST_GATHERED = 64
 
 
 Logins = Callable[[], Sequence[Login]]  # to try in turn
@@ -71,6 +72,7 @@ class Link:
         logins: Logins | None = None,
     ) -> None:
         self.failures: dict[Address, Exception] = {}  # since it was last connected; newest last
+        self.reading_pause = 0.0  # lets packets gather, as many at once cost far less each
         self._addresses = deque(random.sample(access.addresses, len(access.addresses)))
         self._logins = logins or partial(list, [access.login()])
         self._tls = access.tls_context()
@@ -180,13 +182,20 @@ class Link:
             while client.attend(LOOK_SECONDS):
                 age = time.monotonic() - started
                 client.watch(self._patience if age < LASTING_SECONDS else 1)
-                self._hand_over()
+                self._pass_on(client)
                 if not self._client and age > self._patience * HANDSHAKE_SECONDS:
                     raise TimeoutError("the broker did not confirm the login and subscriptions")
             raise ConnectionError("the connection was closed")
         finally:
             client.close()
             self._hand_over()
+
+    def _pass_on(self, client: WatchfulClient) -> None:
+        is_gathering = self.reading_pause and client.is_busy()
+        if not is_gathering or len(self._heard) >= MOST_GATHERED:
+            self._hand_over()
+        if self.reading_pause and not is_gathering:
+            self._closing.wait(self.reading_pause)
 
     def _hand_over(self) -> None:
         """Not from a callback: a full inbox would keep its reader from sending, and so for good."""
@@ -210,7 +219,7 @@ class Link:
         if self._will:
             client.will_set(self._will.topic, self._will.payload, qos=1, retain=True)
         client.connect_timeout = HANDSHAKE_SECONDS
-        client.max_inflight_messages = 1000
+        client.max_inflight_messages = 0  # under a limit, paho scans them all at each reply
         client.max_queued_messages = MAX_UNSENT_PACKETS
         client.on_socket_open = _send_without_delay
         client.on_connect = self._on_connect

@@ -56,6 +56,11 @@ class Machine(ABC):
     @abstractmethod
     def connected(self, now: float) -> list[Packet]: ...
 
+    @property
+    def awaited(self) -> int:
+        """How many replies it is waiting for."""
+        return 0
+
     def disconnected(self) -> None:  # noqa: B027 (not every machine cares)
         pass
 

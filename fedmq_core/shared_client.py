@@ -40,20 +40,15 @@ class SharedClient(Client):
                 with suppress(OSError):
                     self._waker.send(b"!")
 
+    def is_busy(self) -> bool:
+        """Whether `attend` has something to do at once."""
+        return self._wait(0)
+
     def attend(self, timeout: float) -> bool:
         """Does the reading. False once the connection has ended. Callbacks must not block."""
+        is_ready = self._wait(timeout)
         with self._lock:
-            if not (connection := self.socket()):
-                return False
-            poller = select.poll()
-            poller.register(self._woken, select.POLLIN)
-            poller.register(connection, select.POLLIN | select.POLLOUT * self.want_write())
-            is_decrypted = hasattr(connection, "pending") and connection.pending()
-        ready = dict(poller.poll(0 if is_decrypted else 1000 * timeout))
-        if ready.pop(self._woken.fileno(), None):
-            self._woken.recv(_READ_BYTES)
-        with self._lock:
-            self._may_read = bool(ready or is_decrypted)
+            self._may_read = is_ready
             has_failed = self._may_read and self.loop_read()
             while self._unread_bytes and not has_failed:
                 has_failed = self.loop_read()
@@ -64,6 +59,20 @@ class SharedClient(Client):
             self._sock_close()
             self._waker.close()
             self._woken.close()
+
+    def _wait(self, timeout: float) -> bool:
+        """For the connection to be ready, or for a writer's call."""
+        with self._lock:
+            connection = self.socket()
+            if not connection or (hasattr(connection, "pending") and connection.pending()):
+                return True
+            poller = select.poll()
+            poller.register(self._woken, select.POLLIN)
+            poller.register(connection, select.POLLIN | select.POLLOUT * self.want_write())
+        ready = dict(poller.poll(1000 * timeout))
+        if ready.pop(self._woken.fileno(), None):
+            self._woken.recv(_READ_BYTES)
+        return bool(ready)
 
     def _sock_recv(self, bufsize: int) -> bytes:
         del self._in_packet["packet"][_KEPT_BYTES:]  # paho would hold up to 256 MB of one packet

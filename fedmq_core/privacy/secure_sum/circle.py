@@ -110,4 +110,6 @@ class Circle:
     def _dealers(self, holder: str) -> dict[str, int]:
         """Each with the position of the share that it has dealt to `holder`."""
         around = zip(self._around(holder), self._positions, strict=True)
+        if len(self.deposits) == len(self.members):
+            return dict(around)
         return {dealer: position for dealer, position in around if dealer in self.deposits}
