@@ -1,6 +1,9 @@
 PYTHON ?= python3
 INSTALL = -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
+# The tests start hundreds of processes, each of which would compile fedmq anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-install test-arm test-schedules test-faults test-links test-soak test-scale lint
 
 demo: .venv/server

@@ -154,7 +154,7 @@ def test_a_device_outside_the_cohort_has_no_say(memory):
     memory.run_for(3)
     asked = memory.sent_of("query")[-1]
     (other,) = {"d0", "d1"} - {device_of(asked)}
-    memory.deliver(memory.as_coordinator(other, Query.model_validate(body(asked))))
+    memory.answer_with(other, body(asked), b"")
     assert memory.coordinator.dropped == {"forged": 1}
 
 
