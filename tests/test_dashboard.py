@@ -237,7 +237,9 @@ def test_the_page_keeps_up_keeps_the_readers_place_and_says_when_it_cannot(store
         page.goto(f"{client.url}?job={FIRST}")
         page.get_by_text("Each round", exact=True).click()
         stored.devices.record(
-            [Sighting("d1", False, None, None, "no_data", False)], connected=False, dropped={}
+            [Sighting("d1", False, None, None, "no_data", False, False)],
+            connected=False,
+            dropped={},
         )
         stored.jobs.rounds.open(FIRST, 50_000_000, "training", cohort=3)
         page.clock.fast_forward(2000)
