@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from coordinator.job_run import MAX_FAILURES_IN_A_ROW
+from coordinator.strategies.purse import Exhausted, Purse, Spent
 from fedmq_core.errors import UserError
 from fedmq_core.privacy.accounting import rho_allowed
 from fedmq_core.privacy.secure_sum.ring import Ring
@@ -350,3 +351,12 @@ def test_a_fleet_whose_replies_queue_up_is_not_called_over_and_over(memory):
         (presence,) = memory.agents[call.topic].receive(call, memory.now)
         memory.coordinator.receive(presence, memory.now)
     assert len(memory.sent_of("roll_call")) - before == 40
+
+
+@pytest.mark.parametrize("hairs", range(-2, 3))
+@pytest.mark.parametrize("privacy", [{}, {"mechanism": "laplace"}, {"unit": "device"}])
+def test_a_budget_that_is_spent_to_within_rounding_buys_no_more_rounds(privacy, hairs):
+    purse = Purse(task(privacy=privacy), rounds=1, row_reach=1)
+    spent = purse.for_training(1, Spent())
+    with pytest.raises(Exhausted):
+        purse.for_training(1, Spent(training=spent + hairs * np.spacing(spent)))

@@ -91,7 +91,7 @@ class Purse:
             return None
         left = self._for_training - spent.training
         rounds = min(rounds_left, math.floor(left / (THINNEST_ROUND * self._whole / self._rounds)))
-        if not rounds:
+        if rounds < 1:  # rounding may leave a hair less than nothing
             raise Exhausted
         return left / rounds
 
