@@ -167,7 +167,7 @@ class Roster:
         due = []
         for name in self._calls.due(now, MAX_CALLS_AT_ONCE):
             if self._may_be_queued(member := self.members[name], now):
-                self._calls.put(name, now + max(self._lag / 2, LAG_MEMORY_SECONDS))
+                self._calls.put(name, now + FIRST_RECALL_SECONDS)
             else:
                 due.append(member)
         for member in due:

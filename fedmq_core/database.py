@@ -23,6 +23,8 @@ _PRAGMAS = """
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
     PRAGMA wal_autocheckpoint = 1;  -- so that losing the -wal file undoes no commit
+    PRAGMA cache_size = -256;  -- KiB, as the kernel caches the file too
+    PRAGMA cache_spill = -2000;
     PRAGMA journal_size_limit = 4000000
 """
 

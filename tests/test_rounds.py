@@ -360,3 +360,15 @@ def test_a_budget_that_is_spent_to_within_rounding_buys_no_more_rounds(privacy, 
     spent = purse.for_training(1, Spent())
     with pytest.raises(Exhausted):
         purse.for_training(1, Spent(training=spent + hairs * np.spacing(spent)))
+
+
+@pytest.mark.parametrize("seconds", [10**3, 10**8])
+def test_one_very_late_reply_does_not_put_off_the_calls_to_others(memory, seconds):
+    memory.add_several(2)
+    memory.lose("presence", "d0", "d1")
+    memory.start_coordinator()
+    memory.step()
+    memory.now += seconds
+    memory.heal()
+    memory.deliver(memory.sent_of("presence")[-1:])
+    memory.run_until(lambda: memory.coordinator.status().devices_online == 2, seconds=10)

@@ -21,8 +21,6 @@ class ReadingStore:
         self._database = open_database(path, MIGRATIONS, create=True)
         # Copying each commit on from the log would double the day's writes to the card.
         self._database.execute("PRAGMA wal_autocheckpoint = 1000")
-        if path:  # the kernel caches the file too. Changes may still take 2 MB before they spill
-            self._database.executescript("PRAGMA cache_size = -256; PRAGMA cache_spill = -2000")
         self.running_time = float(self._database.value("SELECT seconds FROM running_time"))
         self.layout_version = 0  # rises whenever a stream or a column comes or goes
         self.rollbacks = -1
