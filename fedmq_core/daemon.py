@@ -1,5 +1,6 @@
 """Wires a machine to a broker and the clock, and keeps its status topic true."""
 
+import ctypes
 import logging
 import math
 import secrets
@@ -18,12 +19,14 @@ from fedmq_core.protocol.topics import Packet
 from fedmq_core.systemd.notify import systemd
 
 log = logging.getLogger(__name__)
+_libc = ctypes.CDLL(None)
 
 STATUS_PAUSE_SECONDS = 0.5
 CHORE_PAUSE_SECONDS = 0.1  # while messages keep coming
 PAUSE_SECONDS_A_REPLY = 0.0002  # less than each takes to handle, so pausing delays little
 MANY_REPLIES, LONGEST_READING_PAUSE_SECONDS = 50, 0.2
 ROOM_POLL_SECONDS = 2
+TRIM_PAUSE_SECONDS = 10
 
 
 def outlast_a_full_disk(folder: Path, run: Callable[[], object]) -> NoReturn:
@@ -69,7 +72,7 @@ def serve(machine: Machine, link: Link, tick_seconds: float, chore: Callable[[],
     """
     shown: Packet | None = None
     looked_at, told = -math.inf, ""
-    chore_due, owes_chore = -math.inf, False
+    chore_due, owes_chore, trim_due = -math.inf, False, -math.inf
     try:
         with link:
             systemd.tell("READY=1")  # with or without a network
@@ -101,6 +104,9 @@ def serve(machine: Machine, link: Link, tick_seconds: float, chore: Callable[[],
                 if not (owes_chore := bool(events) and now < chore_due):
                     chore()
                     chore_due = time.monotonic() + CHORE_PAUSE_SECONDS
+                if now >= trim_due:
+                    _give_back_free_memory()
+                    trim_due = now + TRIM_PAUSE_SECONDS
     except KeyboardInterrupt:
         systemd.tell("STOPPING=1")
         log.info("stopped")
@@ -110,3 +116,9 @@ def serve(machine: Machine, link: Link, tick_seconds: float, chore: Callable[[],
 def _reading_pause(awaited: int) -> float:
     pause = min(awaited * PAUSE_SECONDS_A_REPLY, LONGEST_READING_PAUSE_SECONDS)
     return pause if awaited > MANY_REPLIES else 0
+
+
+def _give_back_free_memory() -> None:
+    """glibc keeps the holes that jobs leave in its heap, so a daemon would creep upwards."""
+    if trim := getattr(_libc, "malloc_trim", None):
+        trim(0)
