@@ -4,7 +4,7 @@ INSTALL = -m pip install --quiet --disable-pip-version-check --constraint constr
 # The tests start hundreds of processes, each of which would compile fedmq anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-install test-arm test-schedules test-faults test-links test-soak test-scale lint
+.PHONY: demo test test-install test-arm test-schedules test-faults test-links test-soak test-scale benchmark lint
 
 demo: .venv/server
 	@.venv/bin/fedmq demo
@@ -33,6 +33,9 @@ test-soak: .venv/dev
 
 test-scale: .venv/dev
 	.venv/bin/python -m benchmarks.scale
+
+benchmark: .venv/dev
+	.venv/bin/python -m benchmarks.versus $(if $(DATA),--data $(DATA))
 
 lint: .venv/dev
 	.venv/bin/ruff check .
