@@ -1,6 +1,6 @@
 """Runs fedmq and Flower in turns on the same work, and prints both figures with their ratio.
 
-Flower is installed from PyPI into an environment of its own. All measures take about 25 minutes.
+Flower is installed from PyPI into an environment of its own. All measures take about 30 minutes.
 """
 
 import argparse
