@@ -66,8 +66,9 @@ def _tables(database: Connection) -> list[str]:
 
 def _checksum_of(database: Connection, table: str, row: str) -> str:
     columns = database.execute("SELECT name, type FROM pragma_table_info(?)", (table,))
-    # A trigger may see -0.0, which is stored as 0.
-    cells = (f"{row}.{name}{' + 0.0' * (kind == 'REAL')}" for name, kind in columns)
+    # A trigger may see -0.0, which is stored as 0. Adding to text or bytes would make them 0.
+    real = "iif(typeof({0}) IN ('real', 'integer'), {0} + 0.0, {0})"
+    cells = ((real if kind == "REAL" else "{0}").format(f"{row}.{name}") for name, kind in columns)
     return f"checksum({', '.join(cells)})"
 
 

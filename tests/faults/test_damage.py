@@ -173,3 +173,16 @@ def test_the_seal_holds_through_every_kind_of_change(tmp_path):
         verify(path)
         database.execute("DELETE FROM t")
         verify(path)
+
+
+@pytest.mark.parametrize("kind", ["REAL", "INTEGER"])
+@pytest.mark.parametrize("look_alike", ["x''", "''", "NULL"])
+def test_a_zero_that_has_changed_its_type_breaks_the_seal(tmp_path, kind, look_alike):
+    path = tmp_path / "any.db"
+    with closing(open_database(path, [f"CREATE TABLE t (cell {kind})"], create=True)) as database:
+        database.execute("INSERT INTO t VALUES (0)")
+        total = database.value("SELECT total FROM seal")
+        database.execute(f"UPDATE t SET cell = {look_alike}")
+        database.execute("UPDATE seal SET total = ?", (total,))
+    with pytest.raises(UserError, match="checksum"):
+        verify(path)

@@ -16,7 +16,7 @@ CREATE TABLE bookmarks (
         bookmark BLOB NOT NULL,
         PRIMARY KEY (place, source)
     );
-INSERT INTO "bookmarks" VALUES('be0676d95b53dae5','/var/log/sensors/b.csv',X'89A66F726967696EB62F7661722F6C6F672F73656E736F72732F622E637376A47365656E93CE001644A4CD0FB6CF18F79A4DCF0787ECA66F6666736574CD0FB6A8636865636B73756DCE582CCE28AC656E645F636865636B73756DCE582CCE28A772656164696E67D95943737654657874285B277072657373757265272C2027766962726174696F6E272C202774656D7065726174757265272C20277374617465275D2C202C2C205B5D29205368617065284E6F6E652C204E6F6E652C204E6F6E6529A668656164657294A87072657373757265A9766962726174696F6EAB74656D7065726174757265A57374617465A674696D696E67A46E6F6E65A574616B656E9183A6736572696573A0A4726F6F6DA0A77265636F7264733C');
+INSERT INTO "bookmarks" VALUES('be0676d95b53dae5','/var/log/sensors/b.csv',X'89A66F726967696EB62F7661722F6C6F672F73656E736F72732F622E637376A47365656E93CE001644A4CD0FB6CF18F79F24D2F03FC6A66F6666736574CD0FB6A8636865636B73756DCE582CCE28AC656E645F636865636B73756DCE582CCE28A772656164696E67D95943737654657874285B277072657373757265272C2027766962726174696F6E272C202774656D7065726174757265272C20277374617465275D2C202C2C205B5D29205368617065284E6F6E652C204E6F6E652C204E6F6E6529A668656164657294A87072657373757265A9766962726174696F6EAB74656D7065726174757265A57374617465A674696D696E67A46E6F6E65A574616B656E9183A6736572696573A0A4726F6F6DA0A77265636F7264733C');
 CREATE TABLE cells (
         block INTEGER NOT NULL REFERENCES blocks,
         name TEXT NOT NULL,
@@ -32,7 +32,7 @@ INSERT INTO "cells" VALUES(1,'',X'0000000000000000000000000000000000000000000000
 CREATE TABLE running_time (seconds REAL NOT NULL);
 INSERT INTO "running_time" VALUES(0.0);
 CREATE TABLE seal (total INTEGER NOT NULL);
-INSERT INTO "seal" VALUES(75807491909);
+INSERT INTO "seal" VALUES(76287531309);
 CREATE TABLE streams (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         origin TEXT NOT NULL,
@@ -47,18 +47,18 @@ CREATE INDEX blocks_by_time ON blocks (stream, latest);
 CREATE TRIGGER seal_streams_insert AFTER insert ON streams BEGIN UPDATE seal SET total = total + checksum(new.id, new.origin, new.series, new.room, new.timing, new.names); END;
 CREATE TRIGGER seal_streams_update AFTER update ON streams BEGIN UPDATE seal SET total = total + checksum(new.id, new.origin, new.series, new.room, new.timing, new.names) - checksum(old.id, old.origin, old.series, old.room, old.timing, old.names); END;
 CREATE TRIGGER seal_streams_delete AFTER delete ON streams BEGIN UPDATE seal SET total = total - checksum(old.id, old.origin, old.series, old.room, old.timing, old.names); END;
-CREATE TRIGGER seal_blocks_insert AFTER insert ON blocks BEGIN UPDATE seal SET total = total + checksum(new.id, new.stream, new.recording, new.start, new.stop, new.earliest, new.latest, new.taken + 0.0); END;
-CREATE TRIGGER seal_blocks_update AFTER update ON blocks BEGIN UPDATE seal SET total = total + checksum(new.id, new.stream, new.recording, new.start, new.stop, new.earliest, new.latest, new.taken + 0.0) - checksum(old.id, old.stream, old.recording, old.start, old.stop, old.earliest, old.latest, old.taken + 0.0); END;
-CREATE TRIGGER seal_blocks_delete AFTER delete ON blocks BEGIN UPDATE seal SET total = total - checksum(old.id, old.stream, old.recording, old.start, old.stop, old.earliest, old.latest, old.taken + 0.0); END;
+CREATE TRIGGER seal_blocks_insert AFTER insert ON blocks BEGIN UPDATE seal SET total = total + checksum(new.id, new.stream, new.recording, new.start, new.stop, new.earliest, new.latest, iif(typeof(new.taken) IN ('real', 'integer'), new.taken + 0.0, new.taken)); END;
+CREATE TRIGGER seal_blocks_update AFTER update ON blocks BEGIN UPDATE seal SET total = total + checksum(new.id, new.stream, new.recording, new.start, new.stop, new.earliest, new.latest, iif(typeof(new.taken) IN ('real', 'integer'), new.taken + 0.0, new.taken)) - checksum(old.id, old.stream, old.recording, old.start, old.stop, old.earliest, old.latest, iif(typeof(old.taken) IN ('real', 'integer'), old.taken + 0.0, old.taken)); END;
+CREATE TRIGGER seal_blocks_delete AFTER delete ON blocks BEGIN UPDATE seal SET total = total - checksum(old.id, old.stream, old.recording, old.start, old.stop, old.earliest, old.latest, iif(typeof(old.taken) IN ('real', 'integer'), old.taken + 0.0, old.taken)); END;
 CREATE TRIGGER seal_cells_insert AFTER insert ON cells BEGIN UPDATE seal SET total = total + checksum(new.block, new.name, new.numbers, new.words); END;
 CREATE TRIGGER seal_cells_update AFTER update ON cells BEGIN UPDATE seal SET total = total + checksum(new.block, new.name, new.numbers, new.words) - checksum(old.block, old.name, old.numbers, old.words); END;
 CREATE TRIGGER seal_cells_delete AFTER delete ON cells BEGIN UPDATE seal SET total = total - checksum(old.block, old.name, old.numbers, old.words); END;
 CREATE TRIGGER seal_bookmarks_insert AFTER insert ON bookmarks BEGIN UPDATE seal SET total = total + checksum(new.source, new.place, new.bookmark); END;
 CREATE TRIGGER seal_bookmarks_update AFTER update ON bookmarks BEGIN UPDATE seal SET total = total + checksum(new.source, new.place, new.bookmark) - checksum(old.source, old.place, old.bookmark); END;
 CREATE TRIGGER seal_bookmarks_delete AFTER delete ON bookmarks BEGIN UPDATE seal SET total = total - checksum(old.source, old.place, old.bookmark); END;
-CREATE TRIGGER seal_running_time_insert AFTER insert ON running_time BEGIN UPDATE seal SET total = total + checksum(new.seconds + 0.0); END;
-CREATE TRIGGER seal_running_time_update AFTER update ON running_time BEGIN UPDATE seal SET total = total + checksum(new.seconds + 0.0) - checksum(old.seconds + 0.0); END;
-CREATE TRIGGER seal_running_time_delete AFTER delete ON running_time BEGIN UPDATE seal SET total = total - checksum(old.seconds + 0.0); END;
+CREATE TRIGGER seal_running_time_insert AFTER insert ON running_time BEGIN UPDATE seal SET total = total + checksum(iif(typeof(new.seconds) IN ('real', 'integer'), new.seconds + 0.0, new.seconds)); END;
+CREATE TRIGGER seal_running_time_update AFTER update ON running_time BEGIN UPDATE seal SET total = total + checksum(iif(typeof(new.seconds) IN ('real', 'integer'), new.seconds + 0.0, new.seconds)) - checksum(iif(typeof(old.seconds) IN ('real', 'integer'), old.seconds + 0.0, old.seconds)); END;
+CREATE TRIGGER seal_running_time_delete AFTER delete ON running_time BEGIN UPDATE seal SET total = total - checksum(iif(typeof(old.seconds) IN ('real', 'integer'), old.seconds + 0.0, old.seconds)); END;
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('streams',1);
 COMMIT;

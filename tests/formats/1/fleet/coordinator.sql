@@ -9,7 +9,7 @@ INSERT INTO "curves" VALUES(1,2,0.44);
 INSERT INTO "curves" VALUES(1,3,0.2557);
 INSERT INTO "curves" VALUES(1,4,0.08364);
 INSERT INTO "curves" VALUES(1,5,0.02981);
-INSERT INTO "curves" VALUES(2,2,0.3505);
+INSERT INTO "curves" VALUES(2,2,0.3525);
 CREATE TABLE daemon (
         boot INTEGER NOT NULL,
         connected INTEGER NOT NULL,
@@ -18,7 +18,7 @@ CREATE TABLE daemon (
         founded_at REAL NOT NULL,
         round_floor INTEGER NOT NULL
     );
-INSERT INTO "daemon" VALUES(1799076235,1,'{}',X'97ECB89F72CFB3BD',1799076235.0,0);
+INSERT INTO "daemon" VALUES(1799081556,1,'{}',X'6FDFA975489159E8',1799081556.0,0);
 CREATE TABLE devices (
         name TEXT PRIMARY KEY,
         signing_key BLOB NOT NULL,
@@ -37,9 +37,9 @@ CREATE TABLE devices (
         faulty INTEGER NOT NULL DEFAULT FALSE,
         last_seen TEXT
     );
-INSERT INTO "devices" VALUES('a',X'05930BCEB68BF7631C299D0F0B8F643946CEAD4859594C27BAE47D97F7ABC594',X'655CFC72989A9B5D195A15C8588F4F776527E254DDD853AC839F36370FEA5712','$7$101$zNZcf7NFsYuVWeb4$oPkkZ7xmADSfR/1G0zX37uCARxwkoWgw4qUvQl1W8jf+3vt34PCMMnLGBu+R4csRHDKkrIiHOOPkvg791QgOdQ==',X'05930BCEB68BF7631C299D0F0B8F643946CEAD4859594C27BAE47D97F7ABC594','2027-01-04 15:23:55','2027-01-04 15:23:55',0,NULL,1,'0.1.0',NULL,'generic',0,0,'2027-01-04 15:23:55');
-INSERT INTO "devices" VALUES('b',X'DFEE1D270CF583E2D3D4B5238755AF0452D171CA4FD25A7F5D666AC32752AA16',X'B8FDF124285EE64A52292F824303162943D1265F58FF2E5987DBF63D48696D48','$7$101$pBNeZhgn6Q8B8VT8$kUPtzSyaDz6Ga1sKB/yzcqAUD41lbvqo5VLYrNnk5hJ0i/QMOlIJD8EKNbMLT+GEPhTw6lsgRWDg1B0DRtmgWg==',X'DFEE1D270CF583E2D3D4B5238755AF0452D171CA4FD25A7F5D666AC32752AA16','2027-01-04 15:23:55','2027-01-04 15:23:55',0,NULL,1,'0.1.0',NULL,'generic',0,0,'2027-01-04 15:23:55');
-INSERT INTO "devices" VALUES('c',X'680ED5793651C5AF8CC090E2DB96B9195DBB843B390A9FA934D9AE1EF66C495A',X'303DAC3C8AA6E7FD58142A48202AC8CBB7A68167AF3F9148E679C5FAB485547E','$7$101$2DCBU8sUg0sp+ExC$ISE3Xca0RPltysDRoz3f38H7zQ5Qa/A9RqrmV8tAsDfnMykEcGciTpI1p5bW6tp+uGA3zUdHrxXVf4qmtySB7A==',X'680ED5793651C5AF8CC090E2DB96B9195DBB843B390A9FA934D9AE1EF66C495A','2027-01-04 15:23:55','2027-01-04 15:23:55',0,NULL,1,'0.1.0',NULL,'generic',0,0,'2027-01-04 15:23:55');
+INSERT INTO "devices" VALUES('a',X'23D71A52ECCB3836B32E493CE8202223CB31065CD08FC0169527B201E23DDA5A',X'F4CE96F14FA6F8888951710E306C231E1DD5159E5563FE1E378DA8DAEC213A22','$7$101$BR8dXiJcEOwFb0lW$HElrHcZt5+kwloIzXf2QmhcwSCjgEpczWxjqX9NHVr8M0ElXkCU8dI0Z6yBJPE8ljmG3siFh42gYk9Cij3vwPA==',X'23D71A52ECCB3836B32E493CE8202223CB31065CD08FC0169527B201E23DDA5A','2027-01-04 16:52:36','2027-01-04 16:52:36',0,NULL,1,'0.1.0',NULL,'generic',0,0,'2027-01-04 16:52:36');
+INSERT INTO "devices" VALUES('b',X'94002655CA7338F83A551D1F0084F8F4B85C9067397F48130720739F2C889849',X'CC97A9B806E89BF5F335139D6B88C8877C1FFF94735F227A5E853CD528DA6E08','$7$101$4DIlqFaWmtcPwlZ0$7APSgLJU1Hsnvu3EtlReXrcK9FLt3/7A6piwxVfaK/lRRB5ldWyuMJ+t9b5kjVmtIZulXEs+lwdjKheqxbH4Uw==',X'94002655CA7338F83A551D1F0084F8F4B85C9067397F48130720739F2C889849','2027-01-04 16:52:36','2027-01-04 16:52:36',0,NULL,1,'0.1.0',NULL,'generic',0,0,'2027-01-04 16:52:36');
+INSERT INTO "devices" VALUES('c',X'36265439426AA97AAEE4EA3589EAEF69074704CA89EA381D4F882B207D12C774',X'FFC0D147ABBCB285932797CFD3173BC05A0BC6628E1E83E672E4D3B92597CF31','$7$101$Ct7eR7gG1b13rxpI$Z2Giz/JBshWMfmNWryZiKspLXfV7E2tyF/YJrMoI9CRL6tniyWjv3pOKRyfpelyngSIvQ4eP4auw9LcD/KkJMg==',X'36265439426AA97AAEE4EA3589EAEF69074704CA89EA381D4F882B207D12C774','2027-01-04 16:52:36','2027-01-04 16:52:36',0,NULL,1,'0.1.0',NULL,'generic',0,0,'2027-01-04 16:52:36');
 CREATE TABLE forecasts (job INTEGER PRIMARY KEY REFERENCES jobs, document TEXT NOT NULL);
 INSERT INTO "forecasts" VALUES(1,'{"needed":2,"ready":["a","b","c"],"sitting_out":{},"absent":[],"noise":null,"after":null}');
 INSERT INTO "forecasts" VALUES(2,'{"needed":2,"ready":["a","b","c"],"sitting_out":{},"absent":[],"noise":"shared","after":{"epsilon":100.0,"lifetime_epsilon":110.0,"jobs_left":0}}');
@@ -51,9 +51,9 @@ CREATE TABLE invitations (
         login TEXT NOT NULL,
         used_by BLOB
     );
-INSERT INTO "invitations" VALUES(X'E46AD5C26A7EF433D3CFD21719E26C621CA5883B84F43B25DF2BABEE2B1B4858','a',0.0,'$7$101$X9BfGxjhP5otrysJ$mqBDl5PDeEi8ZzTw5bpicDjJrXzWwVDBQOg865dlViHBHSnV66Yz0q1qJX+TTJ+f71ysKIwrpsVFp4OR3iy7Xg==',X'05930BCEB68BF7631C299D0F0B8F643946CEAD4859594C27BAE47D97F7ABC594');
-INSERT INTO "invitations" VALUES(X'85164948DA7DE080F967DDBF5D6079D1CCC8B0FD7666632AC0AF3163898143F9','b',0.0,'$7$101$McLPeiQr3g1Iexgl$AH3nri5R9MSg41+y9zsLk3wpqQ52mEBhEnIESQyuvLrdGfUQ1XZZRQjs4POHoGXghclhd5Jbqn/HM/i7YniG/g==',X'DFEE1D270CF583E2D3D4B5238755AF0452D171CA4FD25A7F5D666AC32752AA16');
-INSERT INTO "invitations" VALUES(X'2DCACAC59E6B15F96B6CC44FE0E4A4A780E611978D0F6760F6C50B23952B87EE','c',0.0,'$7$101$USFR2u4Z9bO6xLT4$lUjFvFD9MOVaHD5p5KNVplFx7y4VG6V1bdo1B56DpXaUb7rX2r0iDxjKe4jitzgexTBA942taQDPliigVt4+SA==',X'680ED5793651C5AF8CC090E2DB96B9195DBB843B390A9FA934D9AE1EF66C495A');
+INSERT INTO "invitations" VALUES(X'0A767AC5728348008DE474341561DC4F3B2C094CBF326FE99872F28A1D16339C','a',0.0,'$7$101$t58p6FgvmHXX7Zyj$0XfwOYRNLCLTMPgCGA0vtfc+yQ0IFPRhOmhN7qd61BNWbl0RWwVhC5jjEo/Fnm0Ru7+yeHzTXuPc4BEIuAwYqg==',X'23D71A52ECCB3836B32E493CE8202223CB31065CD08FC0169527B201E23DDA5A');
+INSERT INTO "invitations" VALUES(X'4C1BB49DCB9BC40784C281DA94819253F7EB6FF69BDA1E2C1E061F51E77D610C','b',0.0,'$7$101$GZSNlE+5DI27h8mz$ZCBAoEX8EgVUkqfAB0H9HlxwMOpC1c57LlkxzeduE6EvODZG+2OdKnErk/luvBRRGcI0W7sA6t8paJdNNm4Mwg==',X'94002655CA7338F83A551D1F0084F8F4B85C9067397F48130720739F2C889849');
+INSERT INTO "invitations" VALUES(X'72CA37FEBBBE8CD50EA9A1AE121629E7B7AE62F54FD0EDB7D57C1EBC57652F79','c',0.0,'$7$101$XbNWIyJqYM0RBHOc$qL5hc/FFyBGtbY5aV/eNXSa4Bn5hAAaAdZVBvRfmgUI1ZRxnsAc8bFF3QM+6u8ZmQtcVRDVZXzXKkZP7ekGhHQ==',X'36265439426AA97AAEE4EA3589EAEF69074704CA89EA381D4F882B207D12C774');
 CREATE TABLE job_totals (
         job INTEGER PRIMARY KEY REFERENCES jobs,
         rounds INTEGER NOT NULL DEFAULT 1,
@@ -63,7 +63,7 @@ CREATE TABLE job_totals (
         shared_noise INTEGER NOT NULL DEFAULT FALSE
     );
 INSERT INTO "job_totals" VALUES(1,11,5,0.0,0.0,0);
-INSERT INTO "job_totals" VALUES(2,11,2,4.01029079135235235744e+01,0.0,1);
+INSERT INTO "job_totals" VALUES(2,11,2,40.1075637208242,0.0,1);
 CREATE TABLE jobs (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         uid BLOB NOT NULL DEFAULT (randomblob(8)),
@@ -78,8 +78,8 @@ CREATE TABLE jobs (
         is_archived INTEGER NOT NULL DEFAULT FALSE,
         created_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
     );
-INSERT INTO "jobs" VALUES(1,X'CB11A7891097844A','{"format":1,"name":null,"label":"state","model":"logistic","classes":["fault","idle","running"],"features":["pressure","vibration","temperature"],"missing":[],"rows":null,"labelling":null,"ranges":{},"privacy":{"enabled":false,"epsilon":3.0,"delta":1e-6,"mechanism":"gaussian","unit":"row","noise":"shared"},"training":{"strategy":"auto","rounds":5,"balance":true,"max_rows":1000000},"evaluation":{"holdout":0.1},"schedule":null,"round":{"fraction":null,"count":null,"min_devices":null,"quorum":0.6666666666666666,"timeout":60.0,"pause":0.0},"fedavg":{"epochs":3,"batch_size":32,"learning_rate":null,"weighting":"rows","server_rate":[],"proximal":0.1,"clip":0.1}}','done',0,NULL,NULL,NULL,'live: it beat guessing on the held-out rows','too few rows were held out to judge the model closely. More labelled rows would help',0,'2027-01-04 15:23:55');
-INSERT INTO "jobs" VALUES(2,X'5E980BA5250622F1','{"format":1,"name":null,"label":"state","model":"logistic","classes":["fault","idle","running"],"features":["pressure","vibration","temperature"],"missing":[],"rows":null,"labelling":null,"ranges":{},"privacy":{"enabled":true,"epsilon":100.0,"delta":1e-6,"mechanism":"gaussian","unit":"row","noise":"shared"},"training":{"strategy":"auto","rounds":4,"balance":true,"max_rows":1000000},"evaluation":{"holdout":0.1},"schedule":null,"round":{"fraction":null,"count":null,"min_devices":null,"quorum":0.6666666666666666,"timeout":60.0,"pause":0.0},"fedavg":{"epochs":3,"batch_size":32,"learning_rate":null,"weighting":"rows","server_rate":[],"proximal":0.1,"clip":0.1}}','running',0,NULL,NULL,'{"epsilon":100.0,"lifetime_epsilon":110.0,"jobs_left":0}',NULL,NULL,0,'2027-01-04 15:23:55');
+INSERT INTO "jobs" VALUES(1,X'8FAC7025AADB43F0','{"format":1,"name":null,"label":"state","model":"logistic","classes":["fault","idle","running"],"features":["pressure","vibration","temperature"],"missing":[],"rows":null,"labelling":null,"ranges":{},"privacy":{"enabled":false,"epsilon":3.0,"delta":1e-6,"mechanism":"gaussian","unit":"row","noise":"shared"},"training":{"strategy":"auto","rounds":5,"balance":true,"max_rows":1000000},"evaluation":{"holdout":0.1},"schedule":null,"round":{"fraction":null,"count":null,"min_devices":null,"quorum":0.6666666666666666,"timeout":60.0,"pause":0.0},"fedavg":{"epochs":3,"batch_size":32,"learning_rate":null,"weighting":"rows","server_rate":[],"proximal":0.1,"clip":0.1}}','done',0,NULL,NULL,NULL,'live: it beat guessing on the held-out rows','too few rows were held out to judge the model closely. More labelled rows would help',0,'2027-01-04 16:52:36');
+INSERT INTO "jobs" VALUES(2,X'2C83D16C8E91F6BC','{"format":1,"name":null,"label":"state","model":"logistic","classes":["fault","idle","running"],"features":["pressure","vibration","temperature"],"missing":[],"rows":null,"labelling":null,"ranges":{},"privacy":{"enabled":true,"epsilon":100.0,"delta":1e-6,"mechanism":"gaussian","unit":"row","noise":"shared"},"training":{"strategy":"auto","rounds":4,"balance":true,"max_rows":1000000},"evaluation":{"holdout":0.1},"schedule":null,"round":{"fraction":null,"count":null,"min_devices":null,"quorum":0.6666666666666666,"timeout":60.0,"pause":0.0},"fedavg":{"epochs":3,"batch_size":32,"learning_rate":null,"weighting":"rows","server_rate":[],"proximal":0.1,"clip":0.1}}','running',0,NULL,NULL,'{"epsilon":100.0,"lifetime_epsilon":110.0,"jobs_left":0}',NULL,NULL,0,'2027-01-04 16:52:36');
 CREATE TABLE models (
         version INTEGER PRIMARY KEY AUTOINCREMENT,
         job INTEGER NOT NULL UNIQUE REFERENCES jobs,
@@ -87,7 +87,7 @@ CREATE TABLE models (
         document TEXT NOT NULL
     );
 INSERT INTO "models" VALUES(6,1,11,'{"label":"state","classes":["fault","idle","running"],"features":["pressure","vibration","temperature"],"missing":[],"recipe":null,"epsilon":null,"delta":null,"unit":null,"mechanism":null,"noise":null,"reading_epsilon":null,"format":1,"centre":[1016.229117866814,0.0022968952679078775,23.192808557665046],"spread":[6.369170789141503,0.0005200418683740316,3.595523482428421],"weights":[[2.072651310665627,-1.061700587224646,-1.1497091655096328],[-1.5244442875324862,2.7756750207609224,-1.248382913776169],[-1.3771277131396928,-1.2567659011731982,2.3558095738533287],[-0.39787930538071975,-1.0283367867237618,-0.27221232796270356]],"priorities":[1.0,1.0,1.0],"label_centre":null,"label_spread":null,"evaluation":{"rows":{"value":22.99999998288573,"margin":0.0},"metrics":{"accuracy":{"value":0.9565217398024839,"margin":0.13105951634013369},"balanced_accuracy":{"value":0.9629629633809225,"margin":0.18719421146536522}},"confusion":[[{"value":10.0,"margin":6.324555320336759},{"value":0.0,"margin":2.0},{"value":0.0,"margin":2.0}],[{"value":0.0,"margin":2.0},{"value":4.0,"margin":4.0},{"value":0.0,"margin":2.0}],[{"value":0.9999999828857289,"margin":2.0},{"value":0.0,"margin":2.0},{"value":8.0,"margin":5.656854249492381}]],"rival":null,"gain":{"value":0.6100073588020973,"margin":0.1844898489850128}}}');
-INSERT INTO "models" VALUES(8,2,21,'{"label":"state","classes":["fault","idle","running"],"features":["pressure","vibration","temperature"],"missing":[],"recipe":null,"epsilon":70.1382,"delta":1e-6,"unit":"row","mechanism":"gaussian","noise":"shared","reading_epsilon":null,"format":1,"centre":[1015.9506528389021,0.0023178315344181267,24.214546411036306],"spread":[5.8580393148377015,0.0005612858011413187,4.4163841249054165],"weights":[[1.3902386616282099,-0.6920074140375508,-0.7233730636357977],[-0.964356515103497,1.8258492648838032,-0.9205818562959807],[-1.181535554114622,-0.6936353829868649,1.8545093187528803],[-0.3486344977201522,-0.19733765849999818,0.4987609562697939]],"priorities":[1.0,1.0,1.0],"label_centre":null,"label_spread":null,"evaluation":null}');
+INSERT INTO "models" VALUES(8,2,21,'{"label":"state","classes":["fault","idle","running"],"features":["pressure","vibration","temperature"],"missing":[],"recipe":null,"epsilon":70.1537,"delta":1e-6,"unit":"row","mechanism":"gaussian","noise":"shared","reading_epsilon":null,"format":1,"centre":[1016.0019049862359,0.002359658255042858,23.81772880740276],"spread":[6.697529075834934,0.0005198277431587486,3.5516745596188697],"weights":[[1.6038455634577096,-0.7645641426284647,-0.8091236334994628],[-0.8969863825011821,1.7879575629801752,-0.7827406243603293],[-0.949036360853926,-0.5406721183694969,1.5811376789018463],[-0.3000126088016568,0.0032738996315144347,0.3033057336036049]],"priorities":[1.0,1.0,1.0],"label_centre":null,"label_spread":null,"evaluation":null}');
 CREATE TABLE outcome_totals (
         outcome TEXT PRIMARY KEY,
         rounds INTEGER NOT NULL,
@@ -97,14 +97,14 @@ CREATE TABLE outcome_totals (
 INSERT INTO "outcome_totals" VALUES('counted',21,21,0.0);
 CREATE TABLE progress (job INTEGER PRIMARY KEY REFERENCES jobs, packed BLOB NOT NULL);
 INSERT INTO "progress" VALUES(1,X'87A67375727665798AA77363616C696E6782A663656E747265C4182A87BF3BD5C18F40F225DB41F0D0623F708FD1E65B313740A6737072656164C4184C0148E8077A1940C3929A686D0A413FA43DC8D0A1C30C40A677696E646F7782A663656E747265C418C3F62F3295CC8F4078F1F4833F4E633FAC96E79591843740A6737072656164C418901ECDF564D12A401D181B71368C503F0B96515263A11C40A57265616368C418FB957DA0A78798409643E0746B19713F442F91F6ADB24F40A7756E73697A656490A7626C757272656490A6756E7365656E90A67370696B656490A56E6F697379C2AA7A6F6F6D735F6C65667401A764726F776E6564C2A977686974656E696E6782A670617373657300A964696D656E73696F6ECB4010000000000000A366697486A6726F756E647305A777656967687473C4307788F73F12987DBFC74E89BFCA0FB6BF39BF2540971795BFC977A4BFE41796BFD2AC0C407312BEBEF79F75BF120A82BEA56D6F64656CC4307788F73F12987DBFC74E89BFCA0FB6BF39BF2540971795BFC977A4BFE41796BFD2AC0C407312BEBEF79F75BF120A82BEA876656C6F63697479C43048081EBD15B0A13CBFAA503D6AE9733D43E3233D4F41FC3C84F1AF3D6DF6A23CF932A0BA555A503D50570EBD0941C23CA66D656D6F7279C4309F430E3EE21570BDD9F624BEA6BFA3BDD9F8263D3AFEC9BC29B91CBE64E8E4BD4093A93DD0CF98BDF082003E246C50BDA764616D70696E67CB3FF0000000000000A968656164636F756E7486A862795F636C617373C418000000000000494000000000000048400000000000804A40A76465766963657303A56E6F697365CB0000000000000000AA6C6173745F6E6F697365CB0000000000000000A97265636F756E746564C2AA7072696F72697469657393CB3FF0000000000000CB3FF0000000000000CB3FF0000000000000A776657474696E6786A8737573706563747390A5726F75676890A5666F756E6490A9646973746F7274656490A673637265656E90A670617373657301AA6576616C756174696F6E84A4726F777382A576616C7565CB4036FFFFFFB67EA9A66D617267696ECB0000000000000000A76D65747269637382A8616363757261637982A576616C7565CB3FEE9BD37ACBAB8AA66D617267696ECB3FC0C68EE841567CB162616C616E6365645F616363757261637982A576616C7565CB3FEED097B45F5EAEA66D617267696ECB3FC7F5FADC1F43A5A9636F6E667573696F6E939382A576616C7565CB4024000000000000A66D617267696ECB40194C583ADA5B5382A576616C7565CB0000000000000000A66D617267696ECB400000000000000082A576616C7565CB0000000000000000A66D617267696ECB40000000000000009382A576616C7565CB0000000000000000A66D617267696ECB400000000000000082A576616C7565CB4010000000000000A66D617267696ECB401000000000000082A576616C7565CB0000000000000000A66D617267696ECB40000000000000009382A576616C7565CB3FEFFFFFF6CFD51EA66D617267696ECB400000000000000082A576616C7565CB0000000000000000A66D617267696ECB400000000000000082A576616C7565CB4020000000000000A66D617267696ECB4016A09E667F3BCDA46761696E82A576616C7565CB3FE3852E270BFAA4A66D617267696ECB3FC79D5D05EAD476AB63616C6962726174696F6E82AA7368617270656E696E67CB3FF125FBEE250664A76F66667365747393CB8000000000000000CB8000000000000000CB8000000000000000');
-INSERT INTO "progress" VALUES(2,X'85A67375727665798AA77363616C696E6782A663656E747265C4187927E0EF9ABF8F401F326A54D8FC623F07E07A83EC363840A6737072656164C41805A4AFDBA16E174025236E146864423F5C2B9C9960AA1140A677696E646F7782A663656E747265C418B6D39DE656C98F40C0EDB35CCBAE643FAE15DF16F6063B40A6737072656164C418E0B07A8277CA25400BF147D2FEF3503F6B677FC15E992140A57265616368C418CBE71CA0365CAB402CEF90AC7E12833FBD6613C07BAD6140A7756E73697A656490A7626C757272656490A6756E7365656E90A67370696B656490A56E6F697379C3AA7A6F6F6D735F6C65667402A764726F776E6564C2A977686974656E696E6783A670617373657302A56C6F776572C428A6A104405217A93F16B8FABFD439E33F71567DBFA69602401AFE083FDAB7D8BEE80EF13EC589B83FA964696D656E73696F6ECB4010000000000000A366697486A6726F756E647302A777656967687473C43057F331406627B1BFFA2EB9BF12E0F6BF6EB5694041ABEBBF8F3C17C01792B1BF90606D40398032BFE212CABE995D7F3FA56D6F64656CC43057F331406627B1BFFA2EB9BF12E0F6BF6EB5694041ABEBBF8F3C17C01792B1BF90606D40398032BFE212CABE995D7F3FA876656C6F63697479C4302880703F0455EABEC7EF03BF425D2CBFC418A33F46B325BF40B853BFA3C1F1BE4000A33FF93A83BE69C80EBEB8EEBC3EA66D656D6F7279C4309A6609BF3DF785BD616C953F02B9C2BFCD5308409A9AF5BE76FE943F005BBD3F7E762AC069D70F3F188F113F164BC2BFA764616D70696E67CB3FF0000000000000A968656164636F756E7487A862795F636C617373C41824119739134249406C0102EFFA694840512A615D2F874A40A76465766963657303A56E6F697365CB3FF9DFA2305E0EE0AA6C6173745F6E6F697365CB3FF9DFA2305E0EE0AA6C6173745F7370656E64CB3FE30688F761C8A8A97265636F756E746564C2AA7072696F72697469657393CB3FF0000000000000CB3FF0000000000000CB3FF0000000000000A776657474696E6786A8737573706563747390A5726F75676890A5666F756E6490A9646973746F7274656490A673637265656E90A670617373657301');
+INSERT INTO "progress" VALUES(2,X'85A67375727665798AA77363616C696E6782A663656E747265C418A9ECC2E603C08F4076E91FE18F54633FBCCAD4AC56D13740A6737072656164C4186EE1E20F45CA1A40B0940594A108413F36C9FC59D4690C40A677696E646F7782A663656E747265C4185F1E9D0D1DC38F400CEEEF95FE57643F6627D73B04FC3840A6737072656164C418A706A8C2ED582740ADE55F5364D64D3F7A2B5F4456831840A57265616368C418CBE71CA0365CAB402CEF90AC7E12833FBD6613C07BAD6140A7756E73697A656490A7626C757272656490A6756E7365656E90A67370696B656490A56E6F697379C3AA7A6F6F6D735F6C65667402A764726F776E6564C2A977686974656E696E6783A670617373657302A56C6F776572C4285B6718C0795BA6BFADE6F03F8DC3C1BF0F1E5C3F5A36D93F29E002BFA21FFF3E1B8DAE3E77DABB3FA964696D656E73696F6ECB4010000000000000A366697486A6726F756E647302A777656967687473C430D04A4D407ABAC3BFBA22CFBFE6A0E5BFCBDB6440B161C8BF0CF4F2BF7D698ABFB8624A40419B19BFEC8ED63BE44A1B3FA56D6F64656CC430D04A4D407ABAC3BFBA22CFBFE6A0E5BFCBDB6440B161C8BF0CF4F2BF7D698ABFB8624A40419B19BFEC8ED63BE44A1B3FA876656C6F63697479C4303A03913F859909BF402813BF5FD11BBF6A509D3FF3760DBF3A251FBF1F24D1BE84088B3FD48455BE78931FBC2ED75D3EA66D656D6F7279C430F34DEE3F591B51BFA2D183BFF7FCDD3FC07D00C086FBDA3EC76DE43E87830C401EA921C014EDBC3E51B0D63ED36D18BFA764616D70696E67CB3FF0000000000000A968656164636F756E7487A862795F636C617373C418C9871927A7874840A6912C1B0ABF4740AF5ABA8D956E4940A76465766963657303A56E6F697365CB3FF9DFA2305E0EE0AA6C6173745F6E6F697365CB3FF9DFA2305E0EE0AA6C6173745F7370656E64CB3FE30688F761C8A8A97265636F756E746564C2AA7072696F72697469657393CB3FF0000000000000CB3FF0000000000000CB3FF0000000000000A776657474696E6786A8737573706563747390A5726F75676890A5666F756E6490A9646973746F7274656490A673637265656E90A670617373657301');
 CREATE TABLE promotions (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         task TEXT NOT NULL,
         job INTEGER NOT NULL REFERENCES jobs,
         promoted_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
     );
-INSERT INTO "promotions" VALUES(1,'state',1,'2027-01-04 15:23:55');
+INSERT INTO "promotions" VALUES(1,'state',1,'2027-01-04 16:52:36');
 CREATE TABLE readers (name TEXT PRIMARY KEY, login TEXT NOT NULL);
 CREATE TABLE rounds (
         number INTEGER PRIMARY KEY,
@@ -118,30 +118,30 @@ CREATE TABLE rounds (
         seconds REAL,
         opened_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
     );
-INSERT INTO "rounds" VALUES(1,1,'census',NULL,0,3,3,'counted',0.0,'2027-01-04 15:23:55');
-INSERT INTO "rounds" VALUES(2,1,'scaling',NULL,0,3,3,'counted',0.0,'2027-01-04 15:23:55');
-INSERT INTO "rounds" VALUES(3,1,'scaling',NULL,0,3,3,'counted',0.0,'2027-01-04 15:23:55');
-INSERT INTO "rounds" VALUES(4,1,'scaling',NULL,0,3,3,'counted',0.0,'2027-01-04 15:23:55');
-INSERT INTO "rounds" VALUES(5,1,'vetting',NULL,0,3,3,'counted',0.0,'2027-01-04 15:23:55');
-INSERT INTO "rounds" VALUES(6,1,'training',NULL,0,3,3,'counted',0.0,'2027-01-04 15:23:55');
-INSERT INTO "rounds" VALUES(7,1,'training',NULL,0,3,3,'counted',0.0,'2027-01-04 15:23:55');
-INSERT INTO "rounds" VALUES(8,1,'training',NULL,0,3,3,'counted',0.0,'2027-01-04 15:23:55');
-INSERT INTO "rounds" VALUES(9,1,'training',NULL,0,3,3,'counted',0.0,'2027-01-04 15:23:55');
-INSERT INTO "rounds" VALUES(10,1,'training',NULL,0,3,3,'counted',0.0,'2027-01-04 15:23:55');
-INSERT INTO "rounds" VALUES(11,1,'evaluation',NULL,0,3,3,'counted',0.0,'2027-01-04 15:23:55');
-INSERT INTO "rounds" VALUES(12,2,'census',5.94547732513338367255e-01,1,3,3,'counted',0.0,'2027-01-04 15:23:55');
-INSERT INTO "rounds" VALUES(13,2,'scaling',9.79021932871963707079e-01,1,3,3,'counted',0.0,'2027-01-04 15:23:55');
-INSERT INTO "rounds" VALUES(14,2,'scaling',9.59441494214524515093e-01,1,3,3,'counted',0.0,'2027-01-04 15:23:55');
-INSERT INTO "rounds" VALUES(15,2,'scaling',0.940252664330234,1,3,3,'counted',0.0,'2027-01-04 15:23:55');
-INSERT INTO "rounds" VALUES(16,2,'scaling',3.28007501625328656835e-01,1,3,3,'counted',0.0,'2027-01-04 15:23:55');
-INSERT INTO "rounds" VALUES(17,2,'vetting',1.82977492202224545359e+00,1,3,3,'counted',0.0,'2027-01-04 15:23:55');
-INSERT INTO "rounds" VALUES(18,2,'curvature',2.63487588771203329329e+00,1,3,3,'counted',0.0,'2027-01-04 15:23:55');
-INSERT INTO "rounds" VALUES(19,2,'curvature',3.50877639046985789761e+00,1,3,3,'counted',0.0,'2027-01-04 15:23:55');
-INSERT INTO "rounds" VALUES(20,2,'training',9.442736462588,1,3,3,'counted',0.0,'2027-01-04 15:23:55');
-INSERT INTO "rounds" VALUES(21,2,'training',9.442736462588,1,3,3,'counted',0.0,'2027-01-04 15:23:55');
-INSERT INTO "rounds" VALUES(22,2,'training',9.44273646258799814745e+00,1,3,NULL,'open',NULL,'2027-01-04 15:23:55');
+INSERT INTO "rounds" VALUES(1,1,'census',NULL,0,3,3,'counted',0.0,'2027-01-04 16:52:36');
+INSERT INTO "rounds" VALUES(2,1,'scaling',NULL,0,3,3,'counted',0.0,'2027-01-04 16:52:36');
+INSERT INTO "rounds" VALUES(3,1,'scaling',NULL,0,3,3,'counted',0.0,'2027-01-04 16:52:36');
+INSERT INTO "rounds" VALUES(4,1,'scaling',NULL,0,3,3,'counted',0.0,'2027-01-04 16:52:36');
+INSERT INTO "rounds" VALUES(5,1,'vetting',NULL,0,3,3,'counted',0.0,'2027-01-04 16:52:36');
+INSERT INTO "rounds" VALUES(6,1,'training',NULL,0,3,3,'counted',0.0,'2027-01-04 16:52:36');
+INSERT INTO "rounds" VALUES(7,1,'training',NULL,0,3,3,'counted',0.0,'2027-01-04 16:52:36');
+INSERT INTO "rounds" VALUES(8,1,'training',NULL,0,3,3,'counted',0.0,'2027-01-04 16:52:36');
+INSERT INTO "rounds" VALUES(9,1,'training',NULL,0,3,3,'counted',0.0,'2027-01-04 16:52:36');
+INSERT INTO "rounds" VALUES(10,1,'training',NULL,0,3,3,'counted',0.0,'2027-01-04 16:52:36');
+INSERT INTO "rounds" VALUES(11,1,'evaluation',NULL,0,3,3,'counted',0.0,'2027-01-04 16:52:36');
+INSERT INTO "rounds" VALUES(12,2,'census',5.94547732513338367255e-01,1,3,3,'counted',0.0,'2027-01-04 16:52:36');
+INSERT INTO "rounds" VALUES(13,2,'scaling',9.79021932871963707079e-01,1,3,3,'counted',0.0,'2027-01-04 16:52:36');
+INSERT INTO "rounds" VALUES(14,2,'scaling',9.59441494214524515093e-01,1,3,3,'counted',0.0,'2027-01-04 16:52:36');
+INSERT INTO "rounds" VALUES(15,2,'scaling',0.940252664330234,1,3,3,'counted',0.0,'2027-01-04 16:52:36');
+INSERT INTO "rounds" VALUES(16,2,'scaling',0.350562084913512,1,3,3,'counted',0.0,'2027-01-04 16:52:36');
+INSERT INTO "rounds" VALUES(17,2,'vetting',1.8288727386907179806e+00,1,3,3,'counted',0.0,'2027-01-04 16:52:36');
+INSERT INTO "rounds" VALUES(18,2,'curvature',2.63357674371463401641e+00,1,3,3,'counted',0.0,'2027-01-04 16:52:36');
+INSERT INTO "rounds" VALUES(19,2,'curvature',3.50704636371332156841e+00,1,3,3,'counted',0.0,'2027-01-04 16:52:36');
+INSERT INTO "rounds" VALUES(20,2,'training',9.43808065528731887638e+00,1,3,3,'counted',0.0,'2027-01-04 16:52:36');
+INSERT INTO "rounds" VALUES(21,2,'training',9.43808065528732,1,3,3,'counted',0.0,'2027-01-04 16:52:36');
+INSERT INTO "rounds" VALUES(22,2,'training',9.43808065528731887638e+00,1,3,NULL,'open',NULL,'2027-01-04 16:52:37');
 CREATE TABLE seal (total INTEGER NOT NULL);
-INSERT INTO "seal" VALUES(238522665321);
+INSERT INTO "seal" VALUES(227104785806);
 CREATE INDEX invitations_by_device ON invitations (device);
 CREATE INDEX invitations_by_expiry ON invitations (expires_at);
 CREATE VIEW members AS SELECT * FROM devices WHERE revoked_at IS NULL;
@@ -149,42 +149,42 @@ CREATE INDEX jobs_by_state ON jobs (state);
 CREATE INDEX jobs_not_archived ON jobs (id) WHERE NOT is_archived;
 CREATE INDEX rounds_by_job ON rounds (job);
 CREATE INDEX promotions_by_task ON promotions (task);
-CREATE TRIGGER seal_daemon_insert AFTER insert ON daemon BEGIN UPDATE seal SET total = total + checksum(new.boot, new.connected, new.dropped, new.generation, new.founded_at + 0.0, new.round_floor); END;
-CREATE TRIGGER seal_daemon_update AFTER update ON daemon BEGIN UPDATE seal SET total = total + checksum(new.boot, new.connected, new.dropped, new.generation, new.founded_at + 0.0, new.round_floor) - checksum(old.boot, old.connected, old.dropped, old.generation, old.founded_at + 0.0, old.round_floor); END;
-CREATE TRIGGER seal_daemon_delete AFTER delete ON daemon BEGIN UPDATE seal SET total = total - checksum(old.boot, old.connected, old.dropped, old.generation, old.founded_at + 0.0, old.round_floor); END;
+CREATE TRIGGER seal_daemon_insert AFTER insert ON daemon BEGIN UPDATE seal SET total = total + checksum(new.boot, new.connected, new.dropped, new.generation, iif(typeof(new.founded_at) IN ('real', 'integer'), new.founded_at + 0.0, new.founded_at), new.round_floor); END;
+CREATE TRIGGER seal_daemon_update AFTER update ON daemon BEGIN UPDATE seal SET total = total + checksum(new.boot, new.connected, new.dropped, new.generation, iif(typeof(new.founded_at) IN ('real', 'integer'), new.founded_at + 0.0, new.founded_at), new.round_floor) - checksum(old.boot, old.connected, old.dropped, old.generation, iif(typeof(old.founded_at) IN ('real', 'integer'), old.founded_at + 0.0, old.founded_at), old.round_floor); END;
+CREATE TRIGGER seal_daemon_delete AFTER delete ON daemon BEGIN UPDATE seal SET total = total - checksum(old.boot, old.connected, old.dropped, old.generation, iif(typeof(old.founded_at) IN ('real', 'integer'), old.founded_at + 0.0, old.founded_at), old.round_floor); END;
 CREATE TRIGGER seal_readers_insert AFTER insert ON readers BEGIN UPDATE seal SET total = total + checksum(new.name, new.login); END;
 CREATE TRIGGER seal_readers_update AFTER update ON readers BEGIN UPDATE seal SET total = total + checksum(new.name, new.login) - checksum(old.name, old.login); END;
 CREATE TRIGGER seal_readers_delete AFTER delete ON readers BEGIN UPDATE seal SET total = total - checksum(old.name, old.login); END;
-CREATE TRIGGER seal_invitations_insert AFTER insert ON invitations BEGIN UPDATE seal SET total = total + checksum(new.secret_digest, new.device, new.expires_at + 0.0, new.login, new.used_by); END;
-CREATE TRIGGER seal_invitations_update AFTER update ON invitations BEGIN UPDATE seal SET total = total + checksum(new.secret_digest, new.device, new.expires_at + 0.0, new.login, new.used_by) - checksum(old.secret_digest, old.device, old.expires_at + 0.0, old.login, old.used_by); END;
-CREATE TRIGGER seal_invitations_delete AFTER delete ON invitations BEGIN UPDATE seal SET total = total - checksum(old.secret_digest, old.device, old.expires_at + 0.0, old.login, old.used_by); END;
+CREATE TRIGGER seal_invitations_insert AFTER insert ON invitations BEGIN UPDATE seal SET total = total + checksum(new.secret_digest, new.device, iif(typeof(new.expires_at) IN ('real', 'integer'), new.expires_at + 0.0, new.expires_at), new.login, new.used_by); END;
+CREATE TRIGGER seal_invitations_update AFTER update ON invitations BEGIN UPDATE seal SET total = total + checksum(new.secret_digest, new.device, iif(typeof(new.expires_at) IN ('real', 'integer'), new.expires_at + 0.0, new.expires_at), new.login, new.used_by) - checksum(old.secret_digest, old.device, iif(typeof(old.expires_at) IN ('real', 'integer'), old.expires_at + 0.0, old.expires_at), old.login, old.used_by); END;
+CREATE TRIGGER seal_invitations_delete AFTER delete ON invitations BEGIN UPDATE seal SET total = total - checksum(old.secret_digest, old.device, iif(typeof(old.expires_at) IN ('real', 'integer'), old.expires_at + 0.0, old.expires_at), old.login, old.used_by); END;
 CREATE TRIGGER seal_devices_insert AFTER insert ON devices BEGIN UPDATE seal SET total = total + checksum(new.name, new.signing_key, new.sealing_key, new.login, new.joined_with, new.enrolled_at, new.keys_since, new.rekey_due, new.revoked_at, new.online, new.version, new.sits_out, new.profile, new.cloned, new.faulty, new.last_seen); END;
 CREATE TRIGGER seal_devices_update AFTER update ON devices BEGIN UPDATE seal SET total = total + checksum(new.name, new.signing_key, new.sealing_key, new.login, new.joined_with, new.enrolled_at, new.keys_since, new.rekey_due, new.revoked_at, new.online, new.version, new.sits_out, new.profile, new.cloned, new.faulty, new.last_seen) - checksum(old.name, old.signing_key, old.sealing_key, old.login, old.joined_with, old.enrolled_at, old.keys_since, old.rekey_due, old.revoked_at, old.online, old.version, old.sits_out, old.profile, old.cloned, old.faulty, old.last_seen); END;
 CREATE TRIGGER seal_devices_delete AFTER delete ON devices BEGIN UPDATE seal SET total = total - checksum(old.name, old.signing_key, old.sealing_key, old.login, old.joined_with, old.enrolled_at, old.keys_since, old.rekey_due, old.revoked_at, old.online, old.version, old.sits_out, old.profile, old.cloned, old.faulty, old.last_seen); END;
-CREATE TRIGGER seal_jobs_insert AFTER insert ON jobs BEGIN UPDATE seal SET total = total + checksum(new.id, new.uid, new.task, new.state, new.dry_run, new.start, new.due_at + 0.0, new.outlook, new.promotion, new.note, new.is_archived, new.created_at); END;
-CREATE TRIGGER seal_jobs_update AFTER update ON jobs BEGIN UPDATE seal SET total = total + checksum(new.id, new.uid, new.task, new.state, new.dry_run, new.start, new.due_at + 0.0, new.outlook, new.promotion, new.note, new.is_archived, new.created_at) - checksum(old.id, old.uid, old.task, old.state, old.dry_run, old.start, old.due_at + 0.0, old.outlook, old.promotion, old.note, old.is_archived, old.created_at); END;
-CREATE TRIGGER seal_jobs_delete AFTER delete ON jobs BEGIN UPDATE seal SET total = total - checksum(old.id, old.uid, old.task, old.state, old.dry_run, old.start, old.due_at + 0.0, old.outlook, old.promotion, old.note, old.is_archived, old.created_at); END;
+CREATE TRIGGER seal_jobs_insert AFTER insert ON jobs BEGIN UPDATE seal SET total = total + checksum(new.id, new.uid, new.task, new.state, new.dry_run, new.start, iif(typeof(new.due_at) IN ('real', 'integer'), new.due_at + 0.0, new.due_at), new.outlook, new.promotion, new.note, new.is_archived, new.created_at); END;
+CREATE TRIGGER seal_jobs_update AFTER update ON jobs BEGIN UPDATE seal SET total = total + checksum(new.id, new.uid, new.task, new.state, new.dry_run, new.start, iif(typeof(new.due_at) IN ('real', 'integer'), new.due_at + 0.0, new.due_at), new.outlook, new.promotion, new.note, new.is_archived, new.created_at) - checksum(old.id, old.uid, old.task, old.state, old.dry_run, old.start, iif(typeof(old.due_at) IN ('real', 'integer'), old.due_at + 0.0, old.due_at), old.outlook, old.promotion, old.note, old.is_archived, old.created_at); END;
+CREATE TRIGGER seal_jobs_delete AFTER delete ON jobs BEGIN UPDATE seal SET total = total - checksum(old.id, old.uid, old.task, old.state, old.dry_run, old.start, iif(typeof(old.due_at) IN ('real', 'integer'), old.due_at + 0.0, old.due_at), old.outlook, old.promotion, old.note, old.is_archived, old.created_at); END;
 CREATE TRIGGER seal_forecasts_insert AFTER insert ON forecasts BEGIN UPDATE seal SET total = total + checksum(new.job, new.document); END;
 CREATE TRIGGER seal_forecasts_update AFTER update ON forecasts BEGIN UPDATE seal SET total = total + checksum(new.job, new.document) - checksum(old.job, old.document); END;
 CREATE TRIGGER seal_forecasts_delete AFTER delete ON forecasts BEGIN UPDATE seal SET total = total - checksum(old.job, old.document); END;
 CREATE TRIGGER seal_progress_insert AFTER insert ON progress BEGIN UPDATE seal SET total = total + checksum(new.job, new.packed); END;
 CREATE TRIGGER seal_progress_update AFTER update ON progress BEGIN UPDATE seal SET total = total + checksum(new.job, new.packed) - checksum(old.job, old.packed); END;
 CREATE TRIGGER seal_progress_delete AFTER delete ON progress BEGIN UPDATE seal SET total = total - checksum(old.job, old.packed); END;
-CREATE TRIGGER seal_rounds_insert AFTER insert ON rounds BEGIN UPDATE seal SET total = total + checksum(new.number, new.job, new.stage, new.spend + 0.0, new.shared_noise, new.cohort, new.answers, new.outcome, new.seconds + 0.0, new.opened_at); END;
-CREATE TRIGGER seal_rounds_update AFTER update ON rounds BEGIN UPDATE seal SET total = total + checksum(new.number, new.job, new.stage, new.spend + 0.0, new.shared_noise, new.cohort, new.answers, new.outcome, new.seconds + 0.0, new.opened_at) - checksum(old.number, old.job, old.stage, old.spend + 0.0, old.shared_noise, old.cohort, old.answers, old.outcome, old.seconds + 0.0, old.opened_at); END;
-CREATE TRIGGER seal_rounds_delete AFTER delete ON rounds BEGIN UPDATE seal SET total = total - checksum(old.number, old.job, old.stage, old.spend + 0.0, old.shared_noise, old.cohort, old.answers, old.outcome, old.seconds + 0.0, old.opened_at); END;
-CREATE TRIGGER seal_job_totals_insert AFTER insert ON job_totals BEGIN UPDATE seal SET total = total + checksum(new.job, new.rounds, new.trained, new.spent + 0.0, new.spent_held_out + 0.0, new.shared_noise); END;
-CREATE TRIGGER seal_job_totals_update AFTER update ON job_totals BEGIN UPDATE seal SET total = total + checksum(new.job, new.rounds, new.trained, new.spent + 0.0, new.spent_held_out + 0.0, new.shared_noise) - checksum(old.job, old.rounds, old.trained, old.spent + 0.0, old.spent_held_out + 0.0, old.shared_noise); END;
-CREATE TRIGGER seal_job_totals_delete AFTER delete ON job_totals BEGIN UPDATE seal SET total = total - checksum(old.job, old.rounds, old.trained, old.spent + 0.0, old.spent_held_out + 0.0, old.shared_noise); END;
-CREATE TRIGGER seal_outcome_totals_insert AFTER insert ON outcome_totals BEGIN UPDATE seal SET total = total + checksum(new.outcome, new.rounds, new.timed, new.seconds + 0.0); END;
-CREATE TRIGGER seal_outcome_totals_update AFTER update ON outcome_totals BEGIN UPDATE seal SET total = total + checksum(new.outcome, new.rounds, new.timed, new.seconds + 0.0) - checksum(old.outcome, old.rounds, old.timed, old.seconds + 0.0); END;
-CREATE TRIGGER seal_outcome_totals_delete AFTER delete ON outcome_totals BEGIN UPDATE seal SET total = total - checksum(old.outcome, old.rounds, old.timed, old.seconds + 0.0); END;
+CREATE TRIGGER seal_rounds_insert AFTER insert ON rounds BEGIN UPDATE seal SET total = total + checksum(new.number, new.job, new.stage, iif(typeof(new.spend) IN ('real', 'integer'), new.spend + 0.0, new.spend), new.shared_noise, new.cohort, new.answers, new.outcome, iif(typeof(new.seconds) IN ('real', 'integer'), new.seconds + 0.0, new.seconds), new.opened_at); END;
+CREATE TRIGGER seal_rounds_update AFTER update ON rounds BEGIN UPDATE seal SET total = total + checksum(new.number, new.job, new.stage, iif(typeof(new.spend) IN ('real', 'integer'), new.spend + 0.0, new.spend), new.shared_noise, new.cohort, new.answers, new.outcome, iif(typeof(new.seconds) IN ('real', 'integer'), new.seconds + 0.0, new.seconds), new.opened_at) - checksum(old.number, old.job, old.stage, iif(typeof(old.spend) IN ('real', 'integer'), old.spend + 0.0, old.spend), old.shared_noise, old.cohort, old.answers, old.outcome, iif(typeof(old.seconds) IN ('real', 'integer'), old.seconds + 0.0, old.seconds), old.opened_at); END;
+CREATE TRIGGER seal_rounds_delete AFTER delete ON rounds BEGIN UPDATE seal SET total = total - checksum(old.number, old.job, old.stage, iif(typeof(old.spend) IN ('real', 'integer'), old.spend + 0.0, old.spend), old.shared_noise, old.cohort, old.answers, old.outcome, iif(typeof(old.seconds) IN ('real', 'integer'), old.seconds + 0.0, old.seconds), old.opened_at); END;
+CREATE TRIGGER seal_job_totals_insert AFTER insert ON job_totals BEGIN UPDATE seal SET total = total + checksum(new.job, new.rounds, new.trained, iif(typeof(new.spent) IN ('real', 'integer'), new.spent + 0.0, new.spent), iif(typeof(new.spent_held_out) IN ('real', 'integer'), new.spent_held_out + 0.0, new.spent_held_out), new.shared_noise); END;
+CREATE TRIGGER seal_job_totals_update AFTER update ON job_totals BEGIN UPDATE seal SET total = total + checksum(new.job, new.rounds, new.trained, iif(typeof(new.spent) IN ('real', 'integer'), new.spent + 0.0, new.spent), iif(typeof(new.spent_held_out) IN ('real', 'integer'), new.spent_held_out + 0.0, new.spent_held_out), new.shared_noise) - checksum(old.job, old.rounds, old.trained, iif(typeof(old.spent) IN ('real', 'integer'), old.spent + 0.0, old.spent), iif(typeof(old.spent_held_out) IN ('real', 'integer'), old.spent_held_out + 0.0, old.spent_held_out), old.shared_noise); END;
+CREATE TRIGGER seal_job_totals_delete AFTER delete ON job_totals BEGIN UPDATE seal SET total = total - checksum(old.job, old.rounds, old.trained, iif(typeof(old.spent) IN ('real', 'integer'), old.spent + 0.0, old.spent), iif(typeof(old.spent_held_out) IN ('real', 'integer'), old.spent_held_out + 0.0, old.spent_held_out), old.shared_noise); END;
+CREATE TRIGGER seal_outcome_totals_insert AFTER insert ON outcome_totals BEGIN UPDATE seal SET total = total + checksum(new.outcome, new.rounds, new.timed, iif(typeof(new.seconds) IN ('real', 'integer'), new.seconds + 0.0, new.seconds)); END;
+CREATE TRIGGER seal_outcome_totals_update AFTER update ON outcome_totals BEGIN UPDATE seal SET total = total + checksum(new.outcome, new.rounds, new.timed, iif(typeof(new.seconds) IN ('real', 'integer'), new.seconds + 0.0, new.seconds)) - checksum(old.outcome, old.rounds, old.timed, iif(typeof(old.seconds) IN ('real', 'integer'), old.seconds + 0.0, old.seconds)); END;
+CREATE TRIGGER seal_outcome_totals_delete AFTER delete ON outcome_totals BEGIN UPDATE seal SET total = total - checksum(old.outcome, old.rounds, old.timed, iif(typeof(old.seconds) IN ('real', 'integer'), old.seconds + 0.0, old.seconds)); END;
 CREATE TRIGGER seal_models_insert AFTER insert ON models BEGIN UPDATE seal SET total = total + checksum(new.version, new.job, new.round, new.document); END;
 CREATE TRIGGER seal_models_update AFTER update ON models BEGIN UPDATE seal SET total = total + checksum(new.version, new.job, new.round, new.document) - checksum(old.version, old.job, old.round, old.document); END;
 CREATE TRIGGER seal_models_delete AFTER delete ON models BEGIN UPDATE seal SET total = total - checksum(old.version, old.job, old.round, old.document); END;
-CREATE TRIGGER seal_curves_insert AFTER insert ON curves BEGIN UPDATE seal SET total = total + checksum(new.job, new.round, new.change + 0.0); END;
-CREATE TRIGGER seal_curves_update AFTER update ON curves BEGIN UPDATE seal SET total = total + checksum(new.job, new.round, new.change + 0.0) - checksum(old.job, old.round, old.change + 0.0); END;
-CREATE TRIGGER seal_curves_delete AFTER delete ON curves BEGIN UPDATE seal SET total = total - checksum(old.job, old.round, old.change + 0.0); END;
+CREATE TRIGGER seal_curves_insert AFTER insert ON curves BEGIN UPDATE seal SET total = total + checksum(new.job, new.round, iif(typeof(new.change) IN ('real', 'integer'), new.change + 0.0, new.change)); END;
+CREATE TRIGGER seal_curves_update AFTER update ON curves BEGIN UPDATE seal SET total = total + checksum(new.job, new.round, iif(typeof(new.change) IN ('real', 'integer'), new.change + 0.0, new.change)) - checksum(old.job, old.round, iif(typeof(old.change) IN ('real', 'integer'), old.change + 0.0, old.change)); END;
+CREATE TRIGGER seal_curves_delete AFTER delete ON curves BEGIN UPDATE seal SET total = total - checksum(old.job, old.round, iif(typeof(old.change) IN ('real', 'integer'), old.change + 0.0, old.change)); END;
 CREATE TRIGGER seal_promotions_insert AFTER insert ON promotions BEGIN UPDATE seal SET total = total + checksum(new.id, new.task, new.job, new.promoted_at); END;
 CREATE TRIGGER seal_promotions_update AFTER update ON promotions BEGIN UPDATE seal SET total = total + checksum(new.id, new.task, new.job, new.promoted_at) - checksum(old.id, old.task, old.job, old.promoted_at); END;
 CREATE TRIGGER seal_promotions_delete AFTER delete ON promotions BEGIN UPDATE seal SET total = total - checksum(old.id, old.task, old.job, old.promoted_at); END;
