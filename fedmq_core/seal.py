@@ -45,7 +45,7 @@ def is_seal_broken(database: Connection) -> bool:
 def _total(database: Connection) -> int:
     queries = [
         "SELECT checksum(user_version) FROM pragma_user_version",
-        "SELECT checksum(name, sql) FROM sqlite_master WHERE name NOT GLOB 'sqlite_*'",
+        "SELECT checksum(type, name, tbl_name, sql) FROM sqlite_master",
         *(f"SELECT {_checksum_of(database, it, it)} FROM {it}" for it in _tables(database)),
     ]
     return sum(checksum for query in queries for (checksum,) in database.execute(query))
