@@ -50,10 +50,8 @@ def run(arguments: Namespace) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_JournalLines() if _writes_to_journal() else logging.Formatter())
     logging.basicConfig(level=logging.INFO, handlers=[handler])
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.default_int_handler)
     try:
-        with _explained_by_damage(arguments):
+        with _explained_by_damage(arguments), _stoppable():
             command = resolve_name(arguments.function)
             if is_daemon:
                 _collect_garbage_promptly()
@@ -71,6 +69,25 @@ def run(arguments: Namespace) -> None:
         _fail(f"{cause}. Check the path, its permissions and the free space.")
     except sqlite3.DatabaseError as error:
         _fail(f"the database failed: {error}. Check its permissions and the free space.")
+
+
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    """SQLite turns a KeyboardInterrupt in one of our callbacks into an error of its own."""
+    requests = []
+
+    def stop(number: int, _: object) -> NoReturn:
+        requests.append(number)
+        raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
+    try:
+        yield
+    except Exception:
+        if requests:
+            raise KeyboardInterrupt from None
+        raise
 
 
 def _collect_garbage_promptly() -> None:
