@@ -35,10 +35,10 @@ class Device:
         usual = {"source": list(sources), "local_broker": {"url": self.broker.url}}
         self.state.save_settings(usual | settings)
         links = 1 + any("topic" in each for each in [*sources, settings.get("predictions", {})])
-        connections = self._connections() + links
+        (self.fleet.folder / f"{NAME}.log").write_text("")
         self.fleet.start_agent(NAME)
         try:
-            wait_for(lambda: self._connections() >= connections)
+            wait_for(lambda: self.fleet.log(NAME).count("connected to") >= links)
             yield self.fleet.processes[NAME]
         finally:
             self.fleet.kill(NAME)
@@ -53,6 +53,3 @@ class Device:
         uri = f"file:{self.state.readings_file}?mode=ro"
         with suppress(sqlite3.Error), closing(sqlite3.connect(uri, uri=True)) as database:
             return database.execute("SELECT total(stop - start) FROM blocks").fetchone()[0]
-
-    def _connections(self):
-        return self.fleet.log(NAME).count("connected to")

@@ -4,9 +4,9 @@ import json
 import random
 import time
 from contextlib import contextmanager
+from pathlib import Path
 from statistics import median
 
-from benchmarks.versus.meter import cpu_seconds
 from benchmarks.wide.device import Device
 from benchmarks.wide.logs import Log
 from fedmq_core.protocol.topics import Packet
@@ -15,7 +15,7 @@ from tests.support.waiting import wait_for
 
 LOG = Log(rows=2000)
 PREDICTIONS = {"topic": "predictions"}
-READINGS, IDLE_SECONDS = 15, 20
+READINGS, IDLE_SECONDS = 15, 15
 
 
 @contextmanager
@@ -64,6 +64,12 @@ def latency(bench):
             yield "A line added to a file", _delays(link, append, readings)
 
 
+def _nanoseconds_run(process):
+    """The usual count of CPU time moves in steps of 10 ms."""
+    threads = Path(f"/proc/{process.pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads)
+
+
 def idle(bench):
     with _with_a_live_model(bench) as device:
         cases = {"No source, and no predictions": ([], {})}
@@ -75,7 +81,7 @@ def idle(bench):
         for title, (sources, predictions) in cases.items():
             with device.running(*sources, predictions=predictions) as agent:
                 time.sleep(5)
-                before = cpu_seconds([agent])
+                before = _nanoseconds_run(agent)
                 time.sleep(IDLE_SECONDS)
-                spent = (cpu_seconds([agent]) - before) * 60 / IDLE_SECONDS
-                yield title, {"CPU ms a minute": 1000 * spent, "MiB": resident_mib(agent)}
+                spent = (_nanoseconds_run(agent) - before) * 60 / IDLE_SECONDS
+                yield title, {"CPU ms a minute": spent / 1e6, "MiB": resident_mib(agent)}
