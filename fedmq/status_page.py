@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from coordinator.fleet import Fleet
 from coordinator.reports import JobReport
+from fedmq.wording import counted, epsilon_or_off
 from fedmq_core.command_line import print_table
 from fedmq_core.doctor.findings import check_disk
 from fedmq_core.protocol.status import EXPLANATIONS
@@ -81,7 +82,7 @@ def _print_coordinator(fleet: Fleet, daemon: dict[str, Any]) -> None:
 
 
 def _print_jobs(jobs: list[JobReport]) -> None:
-    print(f"{len(jobs)} job{'s' * (len(jobs) != 1)}")
+    print(counted(len(jobs), "job"))
     print_table(
         ["JOB", "TASK", "STRATEGY", "STATE", "ROUND", "EPSILON", "NOTE"],
         [
@@ -91,7 +92,7 @@ def _print_jobs(jobs: list[JobReport]) -> None:
                 job.strategy,
                 job.state,
                 f"{job.round}/{job.planned_rounds}",
-                "off" if job.epsilon is None else f"{job.epsilon:.3g}",
+                epsilon_or_off(job.epsilon),
                 f"due at {job.due_at} UTC" if job.state == "scheduled" else job.note,
             ]
             for job in jobs

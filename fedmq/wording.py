@@ -1,11 +1,13 @@
-"""Sentences about privacy and accuracy."""
+"""Sentences that several commands share, most of them about privacy and accuracy."""
 
 from collections.abc import Mapping
 from pathlib import Path
 
 from coordinator.forecast import Forecast
+from fedmq_core.command_line import shell_line
 from fedmq_core.learning.model import Estimate, Evaluation
 from fedmq_core.privacy.accounting import Protection
+from fedmq_core.protocol.topics import Topics
 from fedmq_core.tasks.task import Task
 
 _UNITS = {"row": "each row", "device": "each device's whole data"}
@@ -53,6 +55,14 @@ def describe_leavings(forecast: Forecast) -> str | None:
     )
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def epsilon_or_off(epsilon: float | None) -> str:
+    return "off" if epsilon is None else f"{epsilon:.3g}"
+
+
 def with_margin(metric: str, estimate: Estimate) -> str:
     name, style = METRICS[metric]
     return f"{name} {estimate.value:{style}} ± {estimate.margin:{style}}"
@@ -71,6 +81,11 @@ def describe_evaluation(evaluation: Evaluation) -> str:
 def describe_scores(scores: Mapping[str, float], file: Path) -> str:
     metrics = (f"{METRICS[name][0]} {value:{METRICS[name][1]}}" for name, value in scores.items())
     return f"On {file}: {', '.join(metrics)}."
+
+
+def watching_command(fleet: str, host: str, port: int, *options: object) -> str:
+    filters = [word for topic in Topics(fleet).for_people for word in ("-t", topic)]
+    return shell_line("mosquitto_sub", "-h", host, "-p", port, *options, "-v", *filters)
 
 
 def _for_one_reading(kept: Protection) -> str:

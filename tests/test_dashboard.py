@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from prometheus_client.parser import text_string_to_metric_families
 
 from coordinator import curve_store
-from coordinator.device_store import DeviceStore, Sighting
+from coordinator.device_store import Sighting
 from coordinator.monitoring import recent, rounds
 from fedmq_core.protocol.status import EXPLANATIONS
 from tests.support.browser import chromium
@@ -68,16 +68,8 @@ def page(browser):
 
 
 @pytest.fixture
-def newer_devices(monkeypatch):
-    """The first device has a profile and is cloned."""
-    report = DeviceStore.report
-
-    def with_more(store, daemon_running):
-        whole = report(store, daemon_running)
-        whole["devices"][0] |= {"profile": "pi-zero", "cloned": True}
-        return whole
-
-    monkeypatch.setattr(DeviceStore, "report", with_more)
+def a_clone(stored):
+    stored.database.execute("UPDATE devices SET profile = 'pi-zero', cloned = 1 WHERE name = 'd0'")
 
 
 def scrape(client):
@@ -148,7 +140,7 @@ def test_the_current_job_is_neither_a_dry_run_nor_still_to_come(stored, client):
     assert client.ask(f"/api/jobs/{dry_run}").status == 404
 
 
-def test_devices_are_searched_and_filtered(stored, client, newer_devices):
+def test_devices_are_searched_and_filtered(stored, client, a_clone):
     add_devices(stored, 100)
 
     def names(query):
@@ -254,7 +246,7 @@ def test_the_page_keeps_up_keeps_the_readers_place_and_says_when_it_cannot(store
         expect(page.locator("#trouble")).to_be_empty()
 
 
-def test_a_thousand_devices_on_a_phone(stored, client, page, newer_devices):
+def test_a_thousand_devices_on_a_phone(stored, client, page, a_clone):
     add_devices(stored, 997)
     page.set_viewport_size(PHONE)
     page.goto(f"{client.url}?job={SECOND}")

@@ -13,6 +13,7 @@ import pytest
 
 from coordinator.monitoring import listener, reader
 from coordinator.monitoring.gate import Gate
+from coordinator.monitoring.health import Pulse
 from coordinator.monitoring.recent import MAX_ANSWERS, Recent
 from coordinator.monitoring.server import monitoring
 from coordinator.monitoring.settings import DashboardSettings
@@ -125,21 +126,20 @@ def test_a_host_must_be_an_address():
 def test_with_an_unusable_token_nothing_is_served(stored, caplog, token):
     if token is not None:
         (stored.path / "token").write_text(token)
-    with monitoring(stored.path, DashboardSettings(port=0, token_file="token")) as monitor:
-        assert monitor.url is None
+    with dashboard_of(stored, token_file="token") as served:
+        assert served is None
     assert str(stored.path / "token") in caplog.text
 
 
 def test_a_taken_port_is_only_a_warning(stored, client, caplog):
-    with monitoring(stored.path, DashboardSettings(port=client.address[1])) as monitor:
-        monitor.beat()
-        assert monitor.url is None
+    with dashboard_of(stored, port=client.address[1]) as served:
+        assert served is None
     assert f"port {client.address[1]} is taken" in caplog.text
 
 
 def test_it_can_be_turned_off(stored):
-    with monitoring(stored.path, DashboardSettings(enabled=False, port=0)) as monitor:
-        assert monitor.url is None
+    with dashboard_of(stored, enabled=False) as served:
+        assert served is None
 
 
 def test_it_leaves_no_thread_and_frees_its_port(stored):
@@ -152,18 +152,19 @@ def test_it_leaves_no_thread_and_frees_its_port(stored):
 
 
 def test_health_follows_the_main_loop_and_the_broker(stored):
-    with monitoring(stored.path, DashboardSettings(port=0, stall_seconds=0.6)) as monitor:
+    pulse = Pulse(stall_seconds=0.6)
+    with monitoring(stored.path, DashboardSettings(port=0), pulse) as url:
 
         def health():
-            response = Client(monitor.url).ask("/health")
+            response = Client(url).ask("/health")
             document = json.loads(response.text)
             return response.status, document["loop_alive"], document["broker_connected"]
 
         assert health() == (503, False, False)
-        monitor.beat()
+        pulse.beat()
         assert health() == (200, True, True)
         stored.devices.record([], connected=False, dropped={})
-        monitor.beat()
+        pulse.beat()
         assert health() == (503, True, False)
         wait_for(lambda: health() == (503, False, False), seconds=5)
 
@@ -233,10 +234,10 @@ def test_a_costly_answer_is_kept_for_longer():
 def test_an_unvisited_dashboard_imports_little(stored):
     script = """
 import sys, pathlib
-from coordinator.monitoring.server import DashboardSettings, monitoring
+from coordinator.monitoring.server import DashboardSettings, Pulse, monitoring
 assert "coordinator.fleet" not in sys.modules
-with monitoring(pathlib.Path(sys.argv[1]), DashboardSettings(port=0)) as monitor:
-    assert monitor.url
+with monitoring(pathlib.Path(sys.argv[1]), DashboardSettings(port=0), Pulse(60)) as url:
+    assert url
     print(*sys.modules)
 """
     command = [sys.executable, "-c", script, stored.path]

@@ -15,7 +15,7 @@ FILTERS: dict[str, Callable[[Document], object]] = {
     "online": lambda device: device["online"],
     "offline": lambda device: not device["online"],
     "sitting_out": lambda device: device["sits_out"],
-    "cloned": lambda device: device.get("cloned"),
+    "cloned": lambda device: device["cloned"],
 }
 
 
@@ -61,14 +61,10 @@ def _why(device: Document) -> str | None:
 
 
 def _searchable(device: Document) -> str:
-    texts = device["name"], device["version"], device.get("profile"), device["sits_out"]
+    texts = device["name"], device["version"], device["profile"], device["sits_out"]
     return " ".join(filter(None, (*texts, _why(device)))).casefold()
 
 
 def _row(device: Document) -> Document:
-    return {
-        **{key: device[key] for key in ("name", "online", "version", "sits_out", "last_seen")},
-        "why": _why(device),
-        "profile": device.get("profile"),
-        "cloned": bool(device.get("cloned")),
-    }
+    shown = "name", "online", "version", "profile", "cloned", "sits_out", "last_seen"
+    return {key: device[key] for key in shown} | {"why": _why(device)}

@@ -1,12 +1,10 @@
 """Models: how they scored on held-out rows, and which are live."""
 
-import json
 from functools import lru_cache
-from typing import Any
 
+from coordinator.catalogue import TITLE, Catalogue
 from coordinator.fleet import Fleet
 from coordinator.monitoring.exchange import Document
-from fedmq_core.learning.model import headline_metric
 
 MAX_LIVE = 20
 MAX_HISTORY = 24
@@ -17,7 +15,9 @@ class Models:
     def __init__(self, fleet: Fleet) -> None:
         self._database = fleet.database
         self._registry = fleet.registry
-        self._score_of = lru_cache(512)(self._read_score)  # a stored model never changes
+        self._catalogue = catalogue = Catalogue(fleet.database)
+        # A version never changes, while a running job's model does.
+        self._score_of = lru_cache(512)(lambda job, _version: catalogue.headline(job)[1])
 
     def live(self) -> list[Document]:
         return [
@@ -26,18 +26,14 @@ class Models:
         ]
 
     def standing(self, job: int, task: str) -> Document:
-        is_live = self._registry.live(task) == job
-        is_held = is_live and self._registry.is_held(task)
-        return {"live": is_live, "held": is_held, "score": self._score(job)}
+        return self._catalogue.standing(job, task) | {"score": self._score(job)}
 
     def history(self, job: int, task: str) -> list[Document]:
         """The task's scores up to `job`, of those that are in the same metric as the newest."""
-        query = """
+        query = f"""
             SELECT id FROM (SELECT id FROM jobs WHERE id <= ? ORDER BY id DESC LIMIT ?)
                 JOIN jobs USING (id)
-            WHERE state = 'done'
-                AND coalesce(json_extract(task, '$.name'), json_extract(task, '$.label')) = ?
-            ORDER BY id DESC LIMIT ?
+            WHERE state = 'done' AND {TITLE} = ? ORDER BY id DESC LIMIT ?
         """
         jobs = self._database.execute(query, (job, HISTORY_REACH, task, MAX_HISTORY)).fetchall()
         live = self._registry.live(task)
@@ -48,30 +44,16 @@ class Models:
         ]
         return [score for score in scores if score["metric"] == scores[-1]["metric"]]
 
-    def detail(self, version: int) -> Document:
-        names = "label", "classes", "features", "epsilon", "evaluation"
-        model = dict(zip(names, self._fields(version, *names), strict=True))
+    def detail(self, job: int) -> Document:
+        model = self._catalogue.description(job)
         if evaluation := model["evaluation"]:
             evaluation["confusion"] = [
                 [(round(cell["value"]), round(cell["margin"])) for cell in row]
                 for row in evaluation["confusion"]
             ]
-        return model | {"features": len(model["features"])}
+        shown = {name: model[name] for name in ("label", "classes", "epsilon", "evaluation")}
+        return shown | {"features": len(model["features"])}
 
     def _score(self, job: int) -> Document | None:
         version = self._database.value("SELECT max(version) FROM models WHERE job = ?", job)
-        return self._score_of(version) if version else None
-
-    def _read_score(self, version: int) -> Document | None:
-        """In the metric that `fedmq models` lists."""
-        metrics, priorities = self._fields(version, "evaluation.metrics", "priorities")
-        if not metrics:
-            return None
-        metric = headline_metric(priorities)
-        return {"metric": metric, **metrics[metric]}
-
-    def _fields(self, version: int, *names: str) -> Any:
-        """Two or more. SQLite skips the weights without holding up the main loop's thread."""
-        paths = ", ".join(f"'$.{name}'" for name in names)
-        query = f"SELECT json_extract(document, {paths}) FROM models WHERE version = ?"
-        return json.loads(self._database.value(query, version))
+        return self._score_of(job, version) if version else None

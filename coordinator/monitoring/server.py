@@ -13,19 +13,10 @@ from fedmq_core.errors import UserError
 log = logging.getLogger(__name__)
 
 
-class Monitor:
-    def __init__(self, pulse: Pulse, url: str | None) -> None:
-        self._pulse = pulse
-        self.url = url
-
-    def beat(self) -> None:
-        """For the main loop to call at each tick."""
-        self._pulse.beat()
-
-
 @contextmanager
-def monitoring(fleet_path: Path, settings: DashboardSettings) -> Iterator[Monitor]:
-    pulse, url = Pulse(settings.stall_seconds), None
+def monitoring(fleet_path: Path, settings: DashboardSettings, pulse: Pulse) -> Iterator[str | None]:
+    """Gives the dashboard's address, if it is served."""
+    url = None
     with ExitStack() as stack:
         if settings.enabled:
             try:
@@ -33,7 +24,7 @@ def monitoring(fleet_path: Path, settings: DashboardSettings) -> Iterator[Monito
                 log.info("dashboard at %s", url)
             except UserError as error:
                 log.warning("going on with no dashboard, /metrics or /health: %s", error)
-        yield Monitor(pulse, url)
+        yield url
 
 
 @contextmanager

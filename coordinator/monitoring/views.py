@@ -82,5 +82,5 @@ class Views:
             "timeline": newest_rounds(self._fleet.database, job),
             "movement": [{"round": round, "change": change} for round, change in curve.items()],
             "history": self._models.history(job, entry["task"]),
-            "model": entry["model_version"] and self._models.detail(entry["model_version"]),
+            "model": entry["model_version"] and self._models.detail(job),
         }

@@ -6,7 +6,8 @@ from functools import partial
 
 from coordinator.coordinator import Coordinator, Superseded
 from coordinator.fleet import DATABASE_FILE, KEY_FILE, Fleet
-from coordinator.monitoring.server import Monitor, monitoring
+from coordinator.monitoring.health import Pulse
+from coordinator.monitoring.server import monitoring
 from fedmq_core.daemon import link_for, outlast_a_full_disk, serve
 from fedmq_core.database import verify
 from fedmq_core.files import own_directory
@@ -20,15 +21,16 @@ JOB_POLL_SECONDS = 0.1
 
 def coordinator(options: Namespace) -> None:
     fleet = Fleet(options.fleet)
+    pulse = Pulse(fleet.settings.dashboard.stall_seconds)
     with (
         own_directory(fleet.path, "a coordinator"),
-        monitoring(fleet.path, fleet.settings.dashboard) as monitor,
+        monitoring(fleet.path, fleet.settings.dashboard, pulse),
     ):
         log.info("coordinator of fleet %s", fleet.settings.name)
-        outlast_a_full_disk(fleet.path, partial(_coordinate, fleet, monitor))
+        outlast_a_full_disk(fleet.path, partial(_coordinate, fleet, pulse))
 
 
-def _coordinate(fleet: Fleet, monitor: Monitor) -> None:
+def _coordinate(fleet: Fleet, pulse: Pulse) -> None:
     """From what is stored, until a command has replaced that."""
     verify(path := fleet.path / DATABASE_FILE)
     with fleet.database.transaction():  # so the keys are of this generation
@@ -37,7 +39,7 @@ def _coordinate(fleet: Fleet, monitor: Monitor) -> None:
     watchman = Watchman([path])
 
     def chore() -> None:
-        monitor.beat()
+        pulse.beat()
         watchman.tick()
         fleet.database.settle()
 

@@ -2,14 +2,21 @@
 
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
 
+from coordinator.catalogue import Catalogue, Document
 from coordinator.fleet import Fleet
 from fedmq.exports import C_HEADER, ONNX, read_model, save_model
-from fedmq.wording import describe_evaluation, describe_privacy, with_margin
+from fedmq.wording import (
+    counted,
+    describe_evaluation,
+    describe_privacy,
+    epsilon_or_off,
+    with_margin,
+)
 from fedmq_core.command_line import print_json, print_table
 from fedmq_core.errors import UserError
-from fedmq_core.learning.model import Model, headline_metric
+from fedmq_core.learning.model import Estimate, Model
+from fedmq_core.settings import suggest
 
 
 def find_model(name: str, fleet_path: Path) -> Model:
@@ -29,7 +36,7 @@ def models(options: Namespace) -> None:
     registry = fleet.registry
     match options.action:
         case "list":
-            _list(fleet, name, options.json)
+            _list(Catalogue(fleet.database), name, options.json)
             return
         case "show":
             _show(fleet, registry.find(name or registry.task_named(None)), options.json)
@@ -50,59 +57,37 @@ def models(options: Namespace) -> None:
         print(f"Model {live} is live for {task!r}{until}.")
 
 
-def _entry(fleet: Fleet, job: int, model: Model) -> dict[str, Any]:
-    report, registry = fleet.jobs.report(job), fleet.registry
-    live = registry.live(report.task) == job
-    return {
-        "id": job,
-        "task": report.task,
-        "live": live,
-        "held": live and registry.is_held(report.task),
-        "promotion": report.promotion,
-        "note": report.note,
-        **model.model_dump(exclude={"format", "centre", "spread", "weights"}),
-    }
-
-
-def _list(fleet: Fleet, task: str | None, as_json: bool) -> None:
-    done = [job for job in fleet.jobs.reports() if job.state == "done" and task in (None, job.task)]
-    entries, headlines = [], []
-    for job in done:  # one at a time, as all their weights may not fit in memory
-        model = fleet.jobs.model(job.id)
-        entries.append(_entry(fleet, job.id, model))
-        headlines.append(_headline(model))
+def _list(catalogue: Catalogue, task: str | None, as_json: bool) -> None:
+    entries = catalogue.finished()
+    if task and (tasks := sorted({entry["task"] for entry in entries})) and task not in tasks:
+        raise UserError(f"no task named {task!r} has a model. {suggest(task, tasks)}")
+    entries = [entry for entry in entries if task in (None, entry["task"])]
     if as_json:
-        print_json({"models": entries})
+        print_json({"models": [entry | catalogue.description(entry["id"]) for entry in entries]})
         return
-    print(f"{len(entries)} model{'s' * (len(entries) != 1)}")
+    print(counted(len(entries), "model"))
     print_table(
-        ["MODEL", "TASK", "LIVE", "EPSILON", "ON HELD-OUT ROWS", "WHEN IT WAS MADE"],
-        [
-            [
-                entry["id"],
-                entry["task"],
-                "held" if entry["held"] else "yes" if entry["live"] else None,
-                "off" if entry["epsilon"] is None else f"{entry['epsilon']:.3g}",
-                headline,
-                entry["promotion"],
-            ]
-            for entry, headline in zip(entries, headlines, strict=True)
-        ],
+        ["MODEL", "TASK", "LIVE", "EPSILON", "ON HELD-OUT ROWS", "VERDICT WHEN TRAINED"],
+        [_line(entry, *catalogue.headline(entry["id"])) for entry in entries],
     )
 
 
-def _headline(model: Model) -> str | None:
-    if not model.evaluation:
-        return None
-    name = headline_metric(model.priorities)
-    return with_margin(name, model.evaluation.metrics[name])
+def _line(entry: Document, epsilon: float | None, score: Document | None) -> list[object]:
+    return [
+        entry["id"],
+        entry["task"],
+        "held" if entry["held"] else "yes" if entry["live"] else None,
+        epsilon_or_off(epsilon),
+        score and with_margin(score["metric"], Estimate.model_validate(score)),
+        entry["promotion"],
+    ]
 
 
 def _show(fleet: Fleet, job: int, as_json: bool) -> None:
-    model = fleet.jobs.model(job)
-    entry = _entry(fleet, job, model)
+    model, catalogue = fleet.jobs.model(job), Catalogue(fleet.database)
+    entry = catalogue.entry(job)
     if as_json:
-        print_json(entry)
+        print_json(entry | catalogue.description(job))
         return
     state = "live" if entry["live"] else "not live"
     print(f"Model {job} of {entry['task']!r} is {state}.")

@@ -7,6 +7,8 @@ from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 from coordinator.fleet import DATABASE_FILE, Fleet, FleetSettings
+from coordinator.job_store import ARCHIVED_ROUNDS
+from coordinator.monitoring.health import Pulse
 from coordinator.monitoring.server import monitoring
 from coordinator.monitoring.settings import DashboardSettings
 from fedmq_core.broker_access import BrokerAccess
@@ -40,24 +42,30 @@ def add_devices(fleet, count):
 
 
 def copy_job(fleet, job, numbers):
-    """Stores `job` again under each number, with its last round and model."""
+    """Stores `job` again under each number, with all that is kept of an old job."""
     last_round = fleet.database.value("SELECT max(number) FROM rounds")
     statements = (
         """
-        INSERT INTO jobs (id, task, state, dry_run, outlook)
-        SELECT :id, task, state, dry_run, outlook FROM jobs WHERE id = :job
+        INSERT INTO jobs (id, task, state, dry_run, outlook, promotion, is_archived)
+        SELECT :id, task, state, dry_run, outlook, promotion, TRUE FROM jobs WHERE id = :job
+        """,
+        f"""
+        INSERT INTO rounds (number, job, stage, spend, cohort, answers, outcome, seconds)
+        SELECT :shift + number, :id, stage, spend, cohort, answers, outcome, seconds
+        FROM rounds WHERE job = :job ORDER BY number DESC LIMIT {ARCHIVED_ROUNDS}
         """,
         """
-        INSERT INTO rounds (number, job, stage, spend, cohort, answers, outcome, seconds)
-        SELECT :round, :id, stage, spend, cohort, answers, outcome, seconds
-        FROM rounds WHERE job = :job ORDER BY number DESC LIMIT 1
+        INSERT INTO job_totals
+        SELECT :id, rounds, trained, spent, spent_held_out, shared_noise
+        FROM job_totals WHERE job = :job
         """,
+        "INSERT INTO curves SELECT :id, round, change FROM curves WHERE job = :job",
         """
         INSERT INTO models (job, round, document)
-        SELECT :id, :round, document FROM models WHERE job = :job ORDER BY version DESC LIMIT 1
+        SELECT :id, :shift + round, document FROM models WHERE job = :job
         """,
     )
-    copies = [{"job": job, "id": number, "round": last_round + number} for number in numbers]
+    copies = [{"job": job, "id": number, "shift": last_round * number} for number in numbers]
     with fleet.database.transaction():
         for statement in statements:
             fleet.database.executemany(statement, copies)
@@ -84,6 +92,6 @@ class Client:
 
 @contextmanager
 def dashboard_of(fleet, **settings):
-    with monitoring(fleet.path, DashboardSettings(**{"port": 0, **settings})) as monitor:
-        monitor.beat()
-        yield Client(monitor.url)
+    (pulse := Pulse(stall_seconds=60)).beat()
+    with monitoring(fleet.path, DashboardSettings(**{"port": 0, **settings}), pulse) as url:
+        yield url and Client(url)
