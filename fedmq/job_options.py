@@ -21,14 +21,18 @@ def job_changes(options: Namespace) -> dict[str, object]:
     }
 
 
-def with_job_options(task: Task, changes: Mapping[str, object]) -> Task:
+def changed(task: Task, changes: Mapping[str, object], source: str) -> Task:
     """`changes` are by "section.key". None leaves a key as it is."""
     values = task.model_dump(exclude_none=True)
     for place, value in changes.items():
         if value is not None:
             section, key = place.split(".")
             values.setdefault(section, {})[key] = value
-    task = Task.check(values, source="the job options")
+    return Task.check(values, source)
+
+
+def with_job_options(task: Task, changes: Mapping[str, object]) -> Task:
+    task = changed(task, changes, source="the job options")
     if task.training.strategy != "auto" and task.guarantee:
         strategy = task.training.strategy
         log.warning("private %s needs hundreds of devices to beat its noise; try auto", strategy)

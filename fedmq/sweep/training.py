@@ -7,6 +7,7 @@ import numpy as np
 
 from coordinator.strategies.headcount import IMBALANCE_RATIOS
 from edge_agent.rows.making import labelled_rows
+from fedmq.job_options import changed
 from fedmq.scoring import score
 from fedmq.simulation import simulate_job
 from fedmq.sweep.findings import Findings, Runs
@@ -28,7 +29,10 @@ def run_sweep(trial: Trial, epsilons: Iterable[float], runs: int) -> Findings:
     if start:
         trial.task.check_start(start)
         start = start.replace(recipe=None)
-    private_tasks = {epsilon: _at_epsilon(task, epsilon) for epsilon in sorted(epsilons)}
+    private_tasks = {
+        epsilon: changed(task, {"privacy.enabled": True, "privacy.epsilon": epsilon}, "--sweep")
+        for epsilon in sorted(epsilons)
+    }
     devices = [labelled_rows(device, trial.task.columns) for device in trial.devices]
     devices, test = (devices, trial.test) if trial.test else set_aside(devices)
     pool = pooled(devices)
@@ -68,15 +72,9 @@ def run_sweep(trial: Trial, epsilons: Iterable[float], runs: int) -> Findings:
 
 
 def _of_rows_made(task: Task) -> Task:
-    """The same task for rows whose windows and labels have been worked out already."""
-    values = task.model_dump(exclude={"rows", "labelling", "missing"})
+    """The same task, run once, for rows whose windows and labels have been worked out already."""
+    values = task.model_dump(exclude={"rows", "labelling", "missing", "schedule"})
     return Task.check(values | {"features": task.columns.features}, source="--sweep")
-
-
-def _at_epsilon(task: Task, epsilon: float) -> Task:
-    values = task.model_dump(exclude={"schedule"})  # its pacing would lower the epsilon
-    values["privacy"] |= {"enabled": True, "epsilon": epsilon}
-    return Task.check(values, source="--sweep")
 
 
 def _baseline(task: Task) -> Task:
