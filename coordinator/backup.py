@@ -40,7 +40,9 @@ def back_up(fleet: Fleet, path: Path) -> None:
         snapshot, archive = Path(scratch, DATABASE_FILE), Path(scratch, "backup")
         with closing(sqlite3.connect(snapshot)) as copy:
             fleet.database.backup(copy)
-        with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as packed:
+        with zipfile.ZipFile(
+            archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+        ) as packed:  # weights and keys hardly shrink further, and that would take twice as long
             packed.comment = FORMAT
             for file in (snapshot, *(fleet.path / name for name in _PLAIN_FILES)):
                 if file.exists():

@@ -106,7 +106,7 @@ def _add_fleet_commands(commands: CommandLine) -> None:
     status.add_argument("--watch", action="store_true", help="keep it up to date, until Ctrl-C")
     _in_fleet(add_doctor(commands, "fedmq.commands.doctor"))
 
-    login = add("broker", "login", "print the password of a new read-only login, or list them")
+    login = add("login", "login", "print the password of a new read-only login, or list them")
     login.add_argument("name", metavar="NAME", nargs="?", help="a person or a monitor")
     login.add_argument("--remove", action="store_true", help="take that login away")
 

@@ -53,6 +53,7 @@ def run(arguments: Namespace) -> None:
     try:
         with _explained_by_damage(arguments), _stoppable():
             command = resolve_name(arguments.function)
+            gc.freeze()  # what was imported need never be searched, not even at the exit
             if is_daemon:
                 _collect_garbage_promptly()
             command(arguments)
@@ -91,8 +92,7 @@ def _stoppable() -> Iterator[None]:
 
 
 def _collect_garbage_promptly() -> None:
-    """paho leaves a cycle behind for each message. What was imported need never be searched."""
-    gc.freeze()
+    """paho leaves a cycle behind for each message."""
     gc.collect()  # of nothing; or full collections would wait for a quarter as much as is frozen
     gc.set_threshold(2000)
 
@@ -232,7 +232,8 @@ def shell_line(*words: object) -> str:
 
 
 def print_json(document: object) -> None:
-    print(json.dumps(document, indent=2, allow_nan=False))
+    """Only a terminal gets indents, which take Python five times as long."""
+    print(json.dumps(document, indent=2 if sys.stdout.isatty() else None, allow_nan=False))
 
 
 def print_table(header: list[str], rows: Sequence[Sequence[object]]) -> None:

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from coordinator import backup as backups
 from coordinator.fleet import Fleet
-from fedmq.commands.broker import tell_broker_step
+from fedmq.commands.broker_step import tell_broker_step
 from fedmq_core.command_line import print_json
 from fedmq_core.errors import UserError
 from fedmq_core.files import check_writable

@@ -1,4 +1,4 @@
-"""`fedmq broker` and `fedmq login`, and what each kind of broker needs from its operator."""
+"""`fedmq broker`, for each kind of broker."""
 
 import logging
 import math
@@ -6,27 +6,25 @@ import os
 import pwd
 import time
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 from functools import cache
 from pathlib import Path
-from typing import Literal
 
 from broker import embedded
 from broker.access import device_patterns
-from broker.authority import CA_CERTIFICATE, Authority
+from broker.authority import Authority
 from broker.existing import Edit, Existing
 from broker.mosquitto import TUNING, Listener
-from broker.supervisor import POLL_SECONDS, supervise
+from broker.supervisor import supervise
 from coordinator.fleet import DATABASE_FILE, KEY_FILE, Fleet
-from fedmq_core.command_line import listed, print_json, shell_line
+from fedmq_core.command_line import print_json
 from fedmq_core.daemon import outlast_a_full_disk
 from fedmq_core.errors import UserError
 from fedmq_core.files import hand_to_owner
 from fedmq_core.protocol.keys import PrivateKeys
-from fedmq_core.protocol.logins import COORDINATOR, Account, hashed, reader
-from fedmq_core.protocol.topics import Topics, checked_name
+from fedmq_core.protocol.logins import COORDINATOR, Account, hashed
 
 log = logging.getLogger(__name__)
 
@@ -53,51 +51,6 @@ def broker(options: Namespace) -> None:
         raise UserError(
             f"{fleet.settings_file}: broker.url: the embedded broker serves only "
             f"mqtt://{embedded.HOST}. For other machines, make a fleet with `fedmq init --host`."
-        )
-
-
-def login(options: Namespace) -> None:
-    fleet = Fleet(options.fleet)
-    if not fleet.settings.mosquitto:
-        raise UserError("fedmq keeps the logins only of a fleet that was made with `init --host`.")
-    if not options.name:
-        print(*map(reader, fleet.login_store.readers()), sep="\n")
-        return
-    name = checked_name(options.name.removesuffix(".reader"))
-    if options.remove:
-        fleet.login_store.remove_reader(name)
-    else:
-        print(password := fleet.login_store.add_reader(name))
-        time.sleep(3 * POLL_SECONDS)  # for the broker to take it up
-        hub, topics = fleet.settings.mosquitto, Topics(fleet.settings.name).for_people
-        address = ["-h", hub.hosts[0], "-p", hub.port, "--cafile", fleet.path / CA_CERTIFICATE]
-        filters = [word for topic in topics for word in ("-t", topic)]
-        command = shell_line(
-            "mosquitto_sub", *address, "-u", reader(name), "-P", password, "-v", *filters
-        )
-        log.info("this login can only watch, as with:\n  %s", command)
-    tell_broker_step(fleet)
-
-
-def tell_broker_step(
-    fleet: Fleet, change: Literal["invite", "revoke", None] = None, names: Sequence[str] = ()
-) -> None:
-    """Of a broker that fedmq does not run."""
-    settings = fleet.settings
-    if settings.mosquitto and settings.mosquitto.beside:
-        update = shell_line("sudo", "fedmq", "broker", "--fleet", fleet.path)
-        log.warning("the broker needs a step: %s && sudo systemctl reload mosquitto", update)
-    elif change and not settings.runs_broker:
-        how = (
-            "give each a login under its name, for `join --username`"
-            if change == "invite"
-            else "delete their logins"
-        )
-        flag = "" if change == "invite" else "-D "
-        log.warning(
-            "if your broker has a login for each device (%s), %s. In Mosquitto: "
-            "sudo mosquitto_passwd %sPASSWORD_FILE NAME && sudo systemctl reload mosquitto",
-            *(listed(list(names)), how, flag),
         )
 
 

@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections import Counter
 
 from coordinator.fleet import Fleet
-from fedmq.commands.broker import tell_broker_step
+from fedmq.commands.broker_step import tell_broker_step
 from fedmq.status_page import print_devices
 from fedmq_core.command_line import listed, print_json, print_table
 from fedmq_core.errors import UserError

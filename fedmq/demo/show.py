@@ -20,7 +20,7 @@ from fedmq.demo.processes import Processes
 from fedmq.demo.pumps import CONDITIONS, LABEL, SENSORS, STATIONS, write_logs
 from fedmq.scoring import held_out_rows, score
 from fedmq.simulation import simulate_job
-from fedmq.wording import describe_privacy
+from fedmq.wording import describe_privacy, watching_command
 from fedmq_core.broker_access import BrokerAccess
 from fedmq_core.command_line import shell_line
 from fedmq_core.errors import UserError
@@ -77,9 +77,7 @@ class Show:
         job = self._train(test)
         self._compare(job, logs, test)
         say("\nAny MQTT client can watch a fleet. For this one:\n")
-        topics = ("status", "events", "devices/+/status")
-        filters = [word for topic in topics for word in ("-t", f"fedmq/{FLEET}/{topic}")]
-        say(" ", shell_line("mosquitto_sub", "-h", embedded.HOST, "-p", self._port, "-v", *filters))
+        say(" ", watching_command(FLEET, embedded.HOST, self._port))
         if keep:
             say(" ", shell_line("fedmq", "status", "--fleet", self._fleet.path))
             say(f"\nThe fleet stays up until Ctrl-C. Its dashboard is at {self._dashboard.url}")
