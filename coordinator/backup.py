@@ -20,6 +20,7 @@ from fedmq_core.files import is_owned, write_file
 from fedmq_core.protocol.keys import PrivateKeys
 
 FORMAT = b"fedmq backup 1"
+_FIRST_NAME_AT = 30  # in a zip file
 _PLAIN_FILES = (KEY_FILE, "ca.crt", "ca.key", SETTINGS_FILE)
 
 # Numbers that were given out after a backup are lost with the disk. So they go on from as many as
@@ -35,6 +36,8 @@ class Restored(NamedTuple):
 
 
 def back_up(fleet: Fleet, path: Path) -> None:
+    if path.exists() and path.stat().st_size and not _is_a_backup(path):
+        raise UserError(f"{path} is not a backup, and would be lost. Choose another name.")
     verify(fleet.path / DATABASE_FILE)  # a damaged one must not replace a good backup
     with TemporaryDirectory(dir=fleet.path) as scratch:
         snapshot, archive = Path(scratch, DATABASE_FILE), Path(scratch, "backup")
@@ -51,7 +54,15 @@ def back_up(fleet: Fleet, path: Path) -> None:
             write_file(path, content)
 
 
+def _is_a_backup(path: Path) -> bool:
+    """Of any version, and even if it was cut short."""
+    with path.open("rb") as file:
+        head = file.read(_FIRST_NAME_AT + len(DATABASE_FILE))
+    return head[_FIRST_NAME_AT:] == DATABASE_FILE.encode()
+
+
 def restore(path: Path, folder: Path) -> Restored:
+    path.stat()  # a mistyped name should leave no empty directory behind
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder) as scratch:
         saved = _unpacked(path, Path(scratch))

@@ -25,17 +25,21 @@ def add_reading_options(command: ArgumentParser) -> None:
         action="append",
         help="a number for no reading, such as -200",
     )
-    add("--time-column", metavar="COL", help="when each row was taken")
+    add("--time-column", metavar="COL", help="says when each row was taken")
     add("--dates", choices=["day-first", "month-first"], help="for dates such as 01/02/2027")
-    add("--timezone", metavar="ZONE", help="such as Europe/Paris (default: this machine's)")
+    add(
+        "--timezone",
+        metavar="ZONE",
+        help="of times that name none, as in Europe/Paris (default: this machine's)",
+    )
     add("--room-column", metavar="COL", help="tells rooms, machines or recordings apart")
     add("--sensor-column", metavar="COL", help="names the sensor, if each row holds one reading")
-    add("--value-column", metavar="COL", help="holds that reading")
+    add("--value-column", metavar="COL", help="holds the reading itself, in such a row")
     add(
         "--columns",
         metavar="A,B,...",
         type=lambda text: text.split(","),
-        help="if there is no header",
+        help="the columns' names, if there is no header",
     )
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, ArgumentTypeError
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -22,19 +23,32 @@ SERVER_EXTRA_MISSING = (
     "error: this command is for operators and needs fedmq[server]. "
     'In the fedmq checkout, run: pip install ".[server]"'
 )
+A_DEVICE = "a device, as `fedmq devices` lists it"
 A_MODEL = "a model: its number, a task for its live one, or a .json file"
+MODEL_ACTIONS = (
+    "list them (the default); show one's scores; promote one, so that devices predict with it; "
+    "rollback to the one that was live before, and hold it; release that hold"
+)
 OUT = "write the model here: .onnx is ONNX, .h a C header, anything else JSON"
 
 
-def main() -> None:
-    commands = CommandLine("fedmq", "Private federated learning for fleets of devices, over MQTT.")
+def command_line() -> CommandLine:
+    commands = CommandLine(
+        "fedmq",
+        "Private federated learning for fleets of devices, over MQTT.",
+        elsewhere="A device's own commands, such as join and run, are under `fedmq-agent`.",
+    )
     _add_trials(commands)
     _add_fleet_commands(commands)
     _add_device_commands(commands)
     _add_job_commands(commands)
     _add_model_commands(commands)
-    _add_file_commands(commands)
-    arguments = commands.parse()
+    _add_upkeep_commands(commands)
+    return commands
+
+
+def main() -> None:
+    arguments = command_line().parse(sys.argv[1:])
     if not getattr(arguments, "for_devices_too", False) and not find_spec("amqtt"):
         sys.exit(SERVER_EXTRA_MISSING)
     run(arguments)
@@ -47,9 +61,9 @@ def _add_trials(commands: CommandLine) -> None:
     simulate = commands.add(
         "simulate",
         "fedmq.commands.simulate:simulate",
-        "train in one process, one file for each device",
+        "try training on a folder of files, without a fleet",
     )
-    simulate.add_argument("folder", metavar="DIR", type=Path)
+    simulate.add_argument("folder", metavar="DIR", type=Path, help="with one file for each device")
     what = simulate.add_mutually_exclusive_group(required=True)
     what.add_argument("--label", metavar="COL", help="the column to predict")
     what.add_argument("--task", metavar="FILE", type=Path, help="a task file to follow")
@@ -74,60 +88,75 @@ def _add_sweep_options(command: ArgumentParser) -> None:
     )
     group.add_argument("--plot", metavar="FILE.svg", type=Path, help="draw the comparison here")
     group.add_argument(
-        "--runs", metavar="N", type=_run_count, help=f"at each epsilon (default: {DEFAULT_RUNS})"
+        "--runs",
+        metavar="N",
+        type=_run_count,
+        help=f"runs at each epsilon (default: {DEFAULT_RUNS})",
     )
 
 
 def _add_fleet_commands(commands: CommandLine) -> None:
-    def add(module: str, name: str, summary: str) -> ArgumentParser:
-        return _in_fleet(commands.add(name, f"fedmq.commands.{module}:{name}", summary))
-
-    init = add("fleet", "init", "make a fleet's keys and configuration")
+    init = _add(commands, "fleet", "init", "make a fleet's keys and configuration")
     init.add_argument("--name", help="the fleet's name in topics (default: a random one)")
     mosquitto = init.add_argument_group(
         "Mosquitto, with TLS, logins and ACLs that fedmq keeps"
     ).add_argument
-    mosquitto("--host", metavar="NAME", action="append", help="by which devices reach this machine")
-    mosquitto("--port", type=int, help="default: 8883")
-    mosquitto("--listen", metavar="ADDRESS", help="default: all, unless --host is loopback")
+    mosquitto(
+        "--host",
+        metavar="NAME",
+        action="append",
+        help="the name or address by which devices reach this machine",
+    )
+    mosquitto("--port", type=int, help="the broker's port (default: 8883)")
+    mosquitto(
+        "--listen",
+        metavar="ADDRESS",
+        help="the address to listen on (default: all, unless --host is loopback)",
+    )
     mosquitto("--beside", metavar="FILE", type=Path, help="share the Mosquitto that has this .conf")
     add_broker_options(
         init, "a broker that you run: mqtt://, mqtts:// or wss:// (default: embedded)"
     )
 
-    broker = add("broker", "broker", "run the fleet's broker, or say what an existing one needs")
+    broker = _add(
+        commands, "broker", "broker", "run the fleet's broker, or say what an existing one needs"
+    )
     add_json(broker)
-    for daemon in (broker, add("coordinator", "coordinator", "run the coordinator")):
+    for daemon in (broker, _add(commands, "coordinator", "coordinator", "run the coordinator")):
         daemon.set_defaults(daemon=True)
     add_installation(commands, "fedmq.commands.install", "fleet", "the coordinator and the broker")
 
-    status = add("fleet", "status", "show the devices and jobs")
+    status = _add(commands, "fleet", "status", "show the devices and jobs")
     add_json(status)
     status.add_argument("--watch", action="store_true", help="keep it up to date, until Ctrl-C")
-    _in_fleet(add_doctor(commands, "fedmq.commands.doctor"))
 
-    login = add("login", "login", "print the password of a new read-only login, or list them")
+
+def _add_upkeep_commands(commands: CommandLine) -> None:
+    _add_fleet_option(add_doctor(commands, "fedmq.commands.doctor"))
+
+    login = _add(
+        commands, "login", "login", "print the password of a new read-only login, or list them"
+    )
     login.add_argument("name", metavar="NAME", nargs="?", help="a person or a monitor")
     login.add_argument("--remove", action="store_true", help="take that login away")
 
-    backup = add("backups", "backup", "write the whole fleet to one file")
-    restore = add("backups", "restore", "put a backup back")
+    backup = _add(commands, "backups", "backup", "write the whole fleet to one file")
+    restore = _add(commands, "backups", "restore", "put a backup back")
     add_json(restore)
-    for command in (backup, restore):
-        command.add_argument("file", metavar="FILE", type=Path)
+    backup.add_argument("file", metavar="FILE", type=Path, help="a new file, or an older backup")
+    restore.add_argument("file", metavar="FILE", type=Path, help="one that `fedmq backup` wrote")
 
 
 def _add_device_commands(commands: CommandLine) -> None:
-    def add(name: str, summary: str) -> ArgumentParser:
-        return _in_fleet(commands.add(name, f"fedmq.commands.devices:{name}", summary))
-
+    add = partial(_add, commands, "devices")
     invite = add("invite", "print a one-time token for each device, one on each line")
-    invite.add_argument("names", metavar="NAME", nargs="*")
+    invite.add_argument("names", metavar="NAME", nargs="*", help="of letters, digits, - and _")
     invite.add_argument("--names-from", metavar="FILE", type=Path, help="one name on each line")
     add_json(add("devices", "list the devices: enrolled, invited and revoked"))
-    add("revoke", "put devices out of the fleet").add_argument("names", metavar="NAME", nargs="+")
+    revoke = add("revoke", "put devices out of the fleet")
+    revoke.add_argument("names", metavar="NAME", nargs="+", help=A_DEVICE)
     replace = add("replace", "revoke a device whose card died, and print a token for the new one")
-    replace.add_argument("name", metavar="NAME")
+    replace.add_argument("name", metavar="NAME", help=A_DEVICE)
     for command in (invite, replace):
         command.add_argument("--out", metavar="DIR", type=Path, help="write NAME.token files here")
         command.add_argument(
@@ -139,16 +168,22 @@ def _add_device_commands(commands: CommandLine) -> None:
         )
 
     rotate = add("rotate", "renew the keys of devices, or of the coordinator")
-    rotate.add_argument("names", metavar="NAME", nargs="*")
-    rotate.add_argument("--all", action="store_true", help="of every device")
-    rotate.add_argument("--coordinator", action="store_true")
+    rotate.add_argument("names", metavar="NAME", nargs="*", help=A_DEVICE)
+    rotate.add_argument("--all", action="store_true", help="renew every device's keys")
+    rotate.add_argument("--coordinator", action="store_true", help="renew the coordinator's keys")
 
 
 def _add_job_commands(commands: CommandLine) -> None:
-    def add(name: str, summary: str) -> ArgumentParser:
-        return _in_fleet(commands.add(name, f"fedmq.commands.jobs:{name}", summary))
+    task = commands.add("task", "fedmq.commands.files:task", "print a task drafted from a sample")
+    task.add_argument(
+        "samples", metavar="SAMPLE", type=Path, nargs="+", help="a CSV or JSON Lines file"
+    )
+    task.add_argument("--label", metavar="COL", required=True, help="the column to predict")
+    add_model_kind(task)
+    add_reading_options(task)
+    task.set_defaults(for_devices_too=True)
 
-    train = add("train", "give the coordinator a job")
+    train = _add(commands, "jobs", "train", "give the coordinator a job")
     train.add_argument("task", metavar="TASK", type=Path, help="a task file; see `fedmq task`")
     train.add_argument(
         "--wait", action="store_true", help="follow the job to its end, as --out and --test do"
@@ -162,18 +197,15 @@ def _add_job_commands(commands: CommandLine) -> None:
     )
     _add_job_options(train)
 
-    add("cancel", "stop a job, and its repeats").add_argument(
-        "job", metavar="JOB", type=_job_number
-    )
+    cancel = _add(commands, "jobs", "cancel", "stop a job, and its repeats")
+    cancel.add_argument("job", metavar="JOB", type=_job_number, help="its number in `fedmq status`")
 
 
 def _add_model_commands(commands: CommandLine) -> None:
-    def add(name: str, summary: str) -> ArgumentParser:
-        return _in_fleet(commands.add(name, f"fedmq.commands.models:{name}", summary))
-
+    add = partial(_add, commands, "models")
     models = add("models", "list, show, promote and roll back models")
     actions = ["list", "show", "promote", "rollback", "release"]
-    models.add_argument("action", nargs="?", choices=actions, default="list")
+    models.add_argument("action", nargs="?", choices=actions, default="list", help=MODEL_ACTIONS)
     models.add_argument(
         "name",
         metavar="NAME",
@@ -187,22 +219,13 @@ def _add_model_commands(commands: CommandLine) -> None:
     export.add_argument("--out", metavar="FILE", type=Path, required=True, help=OUT)
     export.set_defaults(for_devices_too=True)
 
-
-def _add_file_commands(commands: CommandLine) -> None:
-    task = commands.add("task", "fedmq.commands.files:task", "print a task drafted from a sample")
-    task.add_argument(
-        "samples", metavar="SAMPLE", type=Path, nargs="+", help="a CSV or JSON Lines file"
+    predict = commands.add("predict", "fedmq.commands.files:predict", "predict for a file's rows")
+    predict.add_argument(
+        "model", metavar="MODEL", type=Path, help="a .json file, from --out or `fedmq export`"
     )
-    task.add_argument("--label", metavar="COL", required=True, help="the column to predict")
-    add_model_kind(task)
-
-    predict = commands.add("predict", "fedmq.commands.files:predict", "predict for each row")
-    predict.add_argument("model", metavar="MODEL", type=Path)
-    predict.add_argument("file", metavar="FILE", type=Path)
-
-    for command in (task, predict):
-        add_reading_options(command)
-        command.set_defaults(for_devices_too=True)
+    predict.add_argument("file", metavar="FILE", type=Path, help="a CSV or JSON Lines file")
+    add_reading_options(predict)
+    predict.set_defaults(for_devices_too=True)
 
 
 def _job_number(text: str) -> int:
@@ -214,8 +237,10 @@ def _job_number(text: str) -> int:
 def _epsilons(text: str) -> list[float]:
     try:
         return [positive(each) for each in text.split(",")]
-    except ValueError:
-        raise ArgumentTypeError(f"should be epsilons such as 0.5,1,3, not {text!r}") from None
+    except ArgumentTypeError:
+        raise ArgumentTypeError(
+            f"should be epsilons above 0, such as 0.5,1,3, not {text!r}"
+        ) from None
 
 
 def _run_count(text: str) -> int:
@@ -224,9 +249,14 @@ def _run_count(text: str) -> int:
     return int(text)
 
 
-def _in_fleet(command: ArgumentParser) -> ArgumentParser:
-    add_directory(command, "fleet", "the fleet's keys, settings and database")
+def _add(commands: CommandLine, module: str, name: str, summary: str) -> ArgumentParser:
+    """A command that works on a fleet."""
+    _add_fleet_option(command := commands.add(name, f"fedmq.commands.{module}:{name}", summary))
     return command
+
+
+def _add_fleet_option(command: ArgumentParser) -> None:
+    add_directory(command, "fleet", "the fleet's keys, settings and database")
 
 
 def _add_job_options(command: ArgumentParser) -> None:
@@ -235,7 +265,12 @@ def _add_job_options(command: ArgumentParser) -> None:
     add_json(command)
     group = command.add_argument_group("job options, which override the task")
     privacy = group.add_mutually_exclusive_group()
-    privacy.add_argument("--epsilon", metavar="E", type=float, help="what to spend (default: 3)")
+    privacy.add_argument(
+        "--epsilon",
+        metavar="E",
+        type=float,
+        help="the privacy budget; less is more private (default: 3)",
+    )
     privacy.add_argument("--no-privacy", action="store_true", help="no noise; devices must opt in")
     group.add_argument(
         "--strategy", metavar="NAME", help="auto (the default), fedavg, fedprox or fedadam"
@@ -247,6 +282,9 @@ def _add_job_options(command: ArgumentParser) -> None:
         help="training rounds (default: 20, or 6 for auto with privacy off)",
     )
     group.add_argument(
-        "--round-timeout", metavar="SECONDS", type=float, help="for each round (default: 60)"
+        "--round-timeout",
+        metavar="SECONDS",
+        type=float,
+        help="how long a round waits for devices (default: 60)",
     )
     add_reading_options(command)

@@ -10,8 +10,8 @@ import signal
 import sqlite3
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import NoReturn
@@ -21,12 +21,28 @@ from fedmq_core.errors import UserError
 
 SERVICE_DIRECTORIES = {"fleet": "/var/lib/fedmq", "state": "/var/lib/fedmq-agent"}
 
+_ANY_REMEDY = "Check the path, its permissions and the free space."
+_REMEDIES: dict[type[OSError], str] = {
+    FileNotFoundError: "Check its spelling, and which folder you are in.",
+    IsADirectoryError: "Give a file, not a folder.",
+    NotADirectoryError: "Give a folder, not a file.",
+    FileExistsError: "Choose another name, or move it away.",
+    PermissionError: "Check who may use it. A service's files need sudo.",
+}
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """Without the usage, whose many lines would bury the mistake."""
+        self.exit(2, f"error: {message}\nSee `{self.prog} --help`.\n")
+
 
 class CommandLine:
     """Subcommands whose code is imported only when they are run."""
 
-    def __init__(self, program: str, description: str) -> None:
-        self._parser = ArgumentParser(prog=program, description=description)
+    def __init__(self, program: str, description: str, elsewhere: str) -> None:
+        """`elsewhere` tells of the other program, whose commands are easily tried on this one."""
+        self._parser = _Parser(prog=program, description=description, epilog=elsewhere)
         self._parser.add_argument("--version", action="version", version=f"{program} {__version__}")
         self._commands = self._parser.add_subparsers(required=True, metavar="COMMAND")
 
@@ -36,8 +52,27 @@ class CommandLine:
         command.set_defaults(function=function)
         return command
 
-    def parse(self) -> Namespace:
-        return self._parser.parse_args(sys.argv[1:] or ["--help"])
+    @property
+    def commands(self) -> Mapping[str, ArgumentParser]:
+        return self._commands.choices
+
+    def parse(self, words: Sequence[str]) -> Namespace:
+        words, commands = words or ["--help"], self.commands
+        if words[0] not in (*commands, "-h", "--help", "--version"):
+            self._parser.error(self._why_no_command(words[0]))
+        arguments, unknown = self._parser.parse_known_args(words)
+        if unknown:
+            commands[words[0]].error(f"this command does not take {shell_line(*unknown):.80}")
+        return arguments
+
+    def _why_no_command(self, word: str) -> str:
+        from fedmq_core.settings import nearest
+
+        if word.startswith("-"):
+            return f"the command comes first, and options such as {word} after it."
+        near = nearest(word, [*self.commands, "--help"])
+        guess = f" Did you mean {near!r}?" if near else ""
+        return f"there is no command {word!r}.{guess} {self._parser.epilog}"
 
 
 def run(arguments: Namespace) -> None:
@@ -67,7 +102,7 @@ def run(arguments: Namespace) -> None:
         _fail(str(error))
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else error
-        _fail(f"{cause}. Check the path, its permissions and the free space.")
+        _fail(f"{cause}. {_REMEDIES.get(type(error), _ANY_REMEDY)}")
     except sqlite3.DatabaseError as error:
         _fail(f"the database failed: {error}. Check its permissions and the free space.")
 
@@ -113,6 +148,8 @@ def _explained_by_damage(arguments: Namespace) -> Iterator[None]:
 
 
 def _fail(message: str) -> NoReturn:
+    with suppress(OSError):
+        sys.stdout.flush()  # or, in a pipe, the error would come before what led to it
     logging.error("error: %s", message)
     sys.exit(1)
 
@@ -171,12 +208,19 @@ def sudo_hint(name: str) -> str:
 def add_installation(commands: CommandLine, module: str, name: str, what: str) -> ArgumentParser:
     """Adds install and uninstall, and gives the first."""
     both = [
-        commands.add("install", f"{module}:install", f"set up {what} under systemd"),
-        commands.add("uninstall", f"{module}:uninstall", "undo that, and keep all keys and data"),
+        commands.add(
+            "install", f"{module}:install", f"set up {what} to start at boot, under systemd"
+        ),
+        commands.add(
+            "uninstall", f"{module}:uninstall", "remove the services, and keep all keys and data"
+        ),
     ]
     for command in both:
         command.add_argument(
-            "--root", metavar="DIR", type=Path, help="of a mounted image to change"
+            "--root",
+            metavar="DIR",
+            type=Path,
+            help="change the image mounted here, not this system",
         )
         add_directory(command, name, "the service's directory", for_a_service=True)
     return both[0]
@@ -191,7 +235,7 @@ def add_doctor(commands: CommandLine, module: str) -> ArgumentParser:
         metavar="SECONDS",
         type=positive,
         default=5,
-        help="to wait for each reply (default: 5)",
+        help="how long to wait for each reply (default: 5)",
     )
     add_json(doctor)
     return doctor
@@ -220,10 +264,10 @@ def add_broker_options(command: ArgumentParser, url_summary: str) -> None:
 
 
 def positive(text: str) -> float:
-    number = float(text)
-    if not 0 < number < 1e6:
-        raise ArgumentTypeError(f"should be above 0 and below a million, not {text}")
-    return number
+    with suppress(ValueError):
+        if 0 < (number := float(text)) < 1e6:
+            return number
+    raise ArgumentTypeError(f"should be a plain number above 0 and below a million, not {text}")
 
 
 def shell_line(*words: object) -> str:

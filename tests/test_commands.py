@@ -6,9 +6,13 @@ import tomllib
 
 import pytest
 
+from coordinator.backup import back_up
+from fedmq_core.errors import UserError
 from fedmq_core.tasks.task import Task
+from tests.support.dashboards import stored_fleet
 from tests.support.data import CLASSES, FEATURES, task, write_readings
 from tests.support.fleets import run
+from tests.support.programs import PROGRAMS
 
 
 @pytest.fixture(scope="module")
@@ -94,6 +98,9 @@ def test_check_shows_how_a_file_is_read(tmp_path):
         ("fedmq status --fleet absent", "fedmq init"),
         ("fedmq init --fleet new --broker localhost:1883", "should look like mqtt://"),
         ("fedmq init --fleet new --name a/b", "cannot be a name"),
+        ("fedmq init --fleet new --host localhost --port 0", "port: should be greater"),
+        ("fedmq init --fleet new --host localhost --key-file a.csv", "Leave out --key-file"),
+        ("fedmq init --fleet new --username me", "Add --broker URL"),
         ("fedmq-agent run --state absent", "fedmq-agent join"),
         ("fedmq-agent join nonsense --state absent", "not a token"),
     ],
@@ -102,12 +109,42 @@ def test_a_mistake_gets_a_message(simulated, command, message):
     assert message in run(*command.split(), cwd=simulated[0], fails=True).stderr
 
 
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("fedmq stauts", "Did you mean 'status'"),
+        ("fedmq join TOKEN", "under `fedmq-agent`"),
+        ("fedmq-agent train", "under `fedmq`"),
+        ("fedmq --fleet here status", "the command comes first"),
+        ("fedmq train task.toml --label state", "--label state\nSee `fedmq train --help`"),
+        ("fedmq invite pi --expires 3d", "should be a plain number"),
+    ],
+)
+def test_a_mistyped_command_is_put_right(command, message, capsys):
+    program, *words = command.split()
+    with pytest.raises(SystemExit, match="2"):
+        PROGRAMS[program].parse(words)
+    assert message in capsys.readouterr().err
+
+
+def test_a_backup_replaces_only_a_backup(tmp_path):
+    fleet, file = stored_fleet(tmp_path / "fleet"), tmp_path / "file"
+    file.touch()
+    back_up(fleet, file)
+    file.write_bytes(file.read_bytes()[:100])
+    back_up(fleet, file)
+    with pytest.raises(UserError, match="would be lost"):
+        back_up(fleet, log := write_readings(tmp_path / "log.csv", rows=5))
+    assert log.read_text().startswith(FEATURES[0])
+
+
 def test_jobs_can_be_queued_and_cancelled_while_the_coordinator_is_down(fleet):
     fleet.fedmq("init")
     assert "never replaced" in fleet.fedmq("init", fails=True).stderr
     assert "cannot be a name" in fleet.fedmq("invite", "pi", "pi/#", fails=True).stderr
     task().save(fleet.folder / "task.toml")
     dry_run = ["train", fleet.folder / "task.toml", "--dry-run"]
+    assert "fedmq task log.csv" in fleet.fedmq("train", "log.csv", fails=True).stderr
     assert fleet.train(task())["state"] == "queued"
     assert "job 1 has not ended" in fleet.fedmq(*dry_run, fails=True).stderr
     assert "coordinator not running" in fleet.fedmq("status").stdout

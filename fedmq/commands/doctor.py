@@ -103,5 +103,5 @@ def _devices(fleet: Fleet) -> Iterator[Finding]:
 
 def _last_job(fleet: Fleet) -> Iterator[Finding]:
     for job in fleet.jobs.reports(newest=1):
-        state = f"job {job.id} is {job.state}" + (f": {job.note}" if job.note else "")
+        state = ": ".join(filter(None, [f"job {job.id}", job.state, job.note]))
         yield Finding("job", job.state not in ("failed", "waiting"), state)

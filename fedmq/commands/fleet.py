@@ -1,8 +1,9 @@
-"""Making a fleet, running its coordinator and looking at it."""
+"""Making a fleet, and looking at it."""
 
 import logging
 import secrets
 from argparse import Namespace
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +15,9 @@ from fedmq_core.command_line import print_json, shell_line
 from fedmq_core.errors import UserError
 
 log = logging.getLogger(__name__)
+
+_OF_MOSQUITTO = "port", "listen", "beside"
+_OF_YOUR_OWN_BROKER = "broker", "username", "password_file", "ca_file", "cert_file", "key_file"
 
 
 def init(options: Namespace) -> None:
@@ -30,7 +34,8 @@ def init(options: Namespace) -> None:
             "for the lines to add to Mosquitto: %s",
             shell_line("fedmq", "broker", "--fleet", fleet.path),
         )
-    log.info("next, run `fedmq install` as root, or start by hand:")
+    install = shell_line("sudo", "fedmq", "install", "--fleet", fleet.path)
+    log.info("next, set it to start at boot:\n  %s\nor start it by hand:", install)
     for daemon in ("broker", "coordinator") if settings.runs_broker else ("coordinator",):
         log.info("  %s", shell_line("fedmq", daemon, "--fleet", fleet.path))
 
@@ -38,8 +43,10 @@ def init(options: Namespace) -> None:
 def _plainly(options: Namespace) -> dict[str, Any]:
     from broker import embedded
 
-    if options.port or options.listen or options.beside:
-        raise UserError("--port, --listen and --beside go with --host NAME. Add that.")
+    if given := _given(options, _OF_MOSQUITTO):
+        raise UserError(f"{given} goes with --host NAME. Add that.")
+    if not options.broker and (given := _given(options, _OF_YOUR_OWN_BROKER)):
+        raise UserError(f"{given} is for a broker that you run. Add --broker URL.")
     url = options.broker or f"mqtt://{embedded.HOST}:{embedded.free_port()}"
     return {
         "embedded_broker": not options.broker,
@@ -50,19 +57,21 @@ def _plainly(options: Namespace) -> dict[str, Any]:
 def _with_mosquitto(options: Namespace, name: str) -> tuple[dict[str, Any], dict[str, bytes]]:
     from broker.authority import CA_CERTIFICATE, new_authority
 
-    if options.broker or options.username or options.ca_file or options.cert_file:
-        raise UserError("--host sets up the broker, its TLS and its logins. Leave out the others.")
+    if given := _given(options, _OF_YOUR_OWN_BROKER):
+        raise UserError(f"--host sets up the broker, its TLS and its logins. Leave out {given}.")
     beside = options.beside and str(options.beside.resolve(strict=True))
-    given = {
-        "hosts": options.host,
-        "port": options.port,
-        "listen": options.listen,
-        "beside": beside,
-    }
-    mosquitto = MosquittoSettings.check({k: v for k, v in given.items() if v}, source="the options")
+    values = {"hosts": options.host, "listen": options.listen, "beside": beside}
+    port = {} if options.port is None else {"port": options.port}
+    mosquitto = MosquittoSettings.check(values | port, source="the options")
     files = new_authority(name)
     access = BrokerAccess(url=mosquitto.url(mosquitto.hosts[0]), ca=files[CA_CERTIFICATE].decode())
     return {"broker": access, "mosquitto": mosquitto}, files
+
+
+def _given(options: Namespace, names: Iterable[str]) -> str | None:
+    """The first of these options that was given."""
+    flags = (f"--{it.replace('_', '-')}" for it in names if getattr(options, it) is not None)
+    return next(flags, None)
 
 
 def status(options: Namespace) -> None:

@@ -20,6 +20,9 @@ log = logging.getLogger(__name__)
 
 def train(options: Namespace) -> None:
     fleet = Fleet(options.fleet)
+    if options.task.suffix.lower() in (".csv", ".tsv", ".jsonl", ".ndjson"):
+        draft = shell_line("fedmq", "task", options.task, "--label", "COLUMN")
+        raise UserError(f"train takes a task file, not readings. Draft one: {draft} > task.toml")
     task = with_job_options(Task.load(options.task), job_changes(options))
     test = check_outputs(task, options)
     start = find_model(options.start, options.fleet) if options.start else None
