@@ -20,9 +20,9 @@ from edge_agent.settings import AgentSettings, Membership
 from edge_agent.sources.once import read_file
 from fedmq_core.daemon import link_for
 from fedmq_core.database import open_database
-from fedmq_core.link import Change
 from fedmq_core.protocol.invitation import Invitation
 from fedmq_core.protocol.keys import PrivateKeys
+from fedmq_core.session import Change
 from tests.support.memory import body, kind
 
 PER_PROCESS = 250  # each takes three of the usual 1,024 descriptors

@@ -48,7 +48,7 @@ class Admissions:
 
     def enrol(self, name: str, packet: Packet) -> None:
         arrived = Frame.parse(packet.payload)
-        if not self._store.was_invited(name):  # which costs far less to see than a signature
+        if not self._store.is_invited(name):  # which costs far less to see than a signature
             raise Dropped("forged")
         join = parse(JOIN, arrived.body, Join.most_items)
         join.keys.verify(arrived.sig, arrived.signed_bytes(packet.topic, join.keys))

@@ -1,9 +1,9 @@
 """The coordinator's end of the protocol."""
 
-import math
 import time
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 
 from coordinator.admissions import Admissions
 from coordinator.deployer import Deployer
@@ -17,6 +17,8 @@ from fedmq_core.database import Database
 from fedmq_core.echoes import Unfinished
 from fedmq_core.errors import Dropped
 from fedmq_core.machine import Machine
+from fedmq_core.pace import Pace
+from fedmq_core.protocol.envelopes import Opener
 from fedmq_core.protocol.keys import PrivateKeys
 from fedmq_core.protocol.messages import UP, Handover, Hello, Presence, Probe, Refusal, parse
 from fedmq_core.protocol.status import OFFLINE, REVOKED, CoordinatorStatus, JobStatus
@@ -45,7 +47,7 @@ class Coordinator(Machine):
             topics.status,
             [topics.device("+", "join"), topics.device("+", "up"), topics.device("+", "status")],
         )
-        self._keys = keys
+        self._opener = Opener(keys)
         self._database = database
         self._devices = DeviceStore(database)
         self._generation = self._devices.generation()
@@ -62,7 +64,7 @@ class Coordinator(Machine):
         self._run: JobRun | None = None
         self._connected = False
         self._recorded = (False, 0)
-        self._recorded_at = self._looked_at = -math.inf
+        self._records, self._looks = Pace(RECORD_PAUSE_SECONDS), Pace(LOOK_PAUSE_SECONDS)
         self._jobs.rounds.interrupt_open()
 
     @property
@@ -84,7 +86,7 @@ class Coordinator(Machine):
 
     def tick(self, now: float) -> list[Packet]:
         is_busy = self._connected and self._run and self._run.awaits_replies(now)
-        if not is_busy or now - self._looked_at >= LOOK_PAUSE_SECONDS:
+        if self._looks.take_turn(now) or not is_busy:
             self._look_after_jobs(now)
         if self._connected:
             self._deployer.tick(now)
@@ -105,7 +107,6 @@ class Coordinator(Machine):
         )
 
     def _look_after_jobs(self, now: float) -> None:
-        self._looked_at = now
         self._obey_commands()
         self._jobs.queue_those_due(self._calendar())
         if self._run or self._jobs.first_in_line():
@@ -149,7 +150,7 @@ class Coordinator(Machine):
         elif channel == "join":
             self._admissions.enrol(name, packet)
         elif channel == "up" and member is None:
-            if not self._devices.may_join(name):  # or it has said hello ahead of its request
+            if not self._devices.is_invited(name, at=time.time()):  # or its hello came first
                 raise Dropped("forged")
         elif channel == "up" and member:
             self._hear(member, packet, now)
@@ -185,7 +186,7 @@ class Coordinator(Machine):
             case reply:
                 if not round:
                     raise Dropped("late")
-                round.hear(member.name, reply, now, lambda it: it.unseal(packet.topic, self._keys))
+                round.hear(member.name, reply, now, partial(self._opener.open, packet.topic))
                 if isinstance(reply, Refusal):
                     self._roster.excuse(member, reply.reason, now)
 
@@ -198,8 +199,8 @@ class Coordinator(Machine):
         """Stores what `fedmq status` shows, in batches so that a flood costs few writes."""
         health = (self._connected, self.dropped.total())
         stale = self._roster.changed or health != self._recorded
-        if stale and now - self._recorded_at >= RECORD_PAUSE_SECONDS:
+        if stale and self._records.take_turn(now):
             sightings = (self._roster.members[name].sighting for name in self._roster.changed)
             self._devices.record(sightings, self._connected, self.dropped)
             self._roster.changed.clear()
-            self._recorded, self._recorded_at = health, now
+            self._recorded = health

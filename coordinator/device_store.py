@@ -1,6 +1,7 @@
 """Invitations, enrolled devices and the daemon's own health, as stored."""
 
 import json
+import math
 import secrets
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -55,12 +56,10 @@ class DeviceStore:
             )
         return issued
 
-    def was_invited(self, name: str) -> bool:
-        return bool(self._database.value("SELECT count(*) FROM invitations WHERE device = ?", name))
-
-    def may_join(self, name: str) -> bool:
+    def is_invited(self, name: str, at: float = -math.inf) -> bool:
+        """Or, without a time, ever was."""
         query = "SELECT count(*) FROM invitations WHERE device = ? AND expires_at > ?"
-        return bool(self._database.value(query, name, time.time()))
+        return bool(self._database.value(query, name, at))
 
     def redeem(
         self, name: str, secret: bytes, keys: PublicKeys, login: str

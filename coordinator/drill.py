@@ -22,7 +22,6 @@ from fedmq_core.protocol.messages import (
     Job,
     Prepared,
     Query,
-    Refusal,
     Reply,
     Request,
     Reveal,
@@ -128,7 +127,7 @@ class Drill:
             shares = masker.reveal(number, self._maskings.pop((suspect, name)), request.fates)
             return Reveal(job=job, round=number, sealed=shares.pack())
         if name == STAND_INS[-1]:
-            return Refusal(job=job, round=number, reason="other")
+            return request.refused("other")
         door = self.agenda.door
         assert request.masking
         assert isinstance(door, PrivateDoor)

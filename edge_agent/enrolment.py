@@ -6,12 +6,13 @@ import time
 from edge_agent.credentials import Credentials
 from fedmq_core.doctor.connection import why_no_link
 from fedmq_core.errors import Dropped, UserError
-from fedmq_core.link import Change, Link
+from fedmq_core.link import Link
 from fedmq_core.protocol.frames import Reassembler, frame
 from fedmq_core.protocol.invitation import Invitation, digest
 from fedmq_core.protocol.keys import PrivateKeys
 from fedmq_core.protocol.messages import DOWN, Join, Welcome, parse
 from fedmq_core.protocol.topics import Packet, Topics
+from fedmq_core.session import Change
 
 # Repeats would pile up on a slow link, and hold up the very reply that they ask for.
 FIRST_RESEND_SECONDS, LONGEST_RESEND_SECONDS = 2.0, 16.0

@@ -1,7 +1,6 @@
 """The directory that holds all that a device keeps."""
 
 import logging
-import math
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
@@ -25,6 +24,7 @@ from fedmq_core.disk import is_full
 from fedmq_core.errors import UserError
 from fedmq_core.files import write_file
 from fedmq_core.learning.rows import Schema
+from fedmq_core.pace import Pace
 from fedmq_core.protocol.invitation import Invitation
 from fedmq_core.protocol.keys import PrivateKeys
 from fedmq_core.protocol.messages import Job
@@ -58,7 +58,7 @@ class StateDirectory:
         self._labels_file = path / "labels.db"
         self.databases = [self._ledger_file, self.readings_file, self._labels_file]
         self._ailing: Reason | None = None
-        self._examined_at = -math.inf
+        self._examinations = Pace(HEALTH_SECONDS)
 
     @property
     def has_joined(self) -> bool:
@@ -177,8 +177,7 @@ class StateDirectory:
         )
 
     def _ailment(self) -> Reason | None:
-        if (now := time.monotonic()) - self._examined_at >= HEALTH_SECONDS:
-            self._examined_at = now
+        if self._examinations.take_turn(time.monotonic()):
             self._ailing = "disk_full" if is_full(self.path) else ailment()
         return self._ailing
 

@@ -1,7 +1,6 @@
 """A device's life apart from its fleet: readings come in, and predictions go out."""
 
 import logging
-import math
 import sqlite3
 import threading
 import time
@@ -18,19 +17,20 @@ from edge_agent.readings.upkeep import Upkeep
 from edge_agent.rows.feeds import Readings
 from edge_agent.settings import AgentSettings, Membership
 from edge_agent.sources.intake import LOG_PAUSE_SECONDS
-from edge_agent.sources.sensing import Sensing
+from edge_agent.sources.sensing import POLL_SECONDS, Sensing
 from edge_agent.sources.viewpoint import Viewpoint
 from fedmq_core.command_line import uninterrupted
 from fedmq_core.damage import Damaged
 from fedmq_core.disk import could_not_write, is_full
 from fedmq_core.durations import seconds
 from fedmq_core.link import Link
+from fedmq_core.pace import Pace
 from fedmq_core.protocol.live_models import LiveModel
 from fedmq_core.protocol.topics import Packet
 
 log = logging.getLogger(__name__)
 
-VIEW_SECONDS = 2
+VIEW_SECONDS = 5
 DISK_REST_SECONDS = 30  # or a file that does not fit would be read over and over
 
 
@@ -46,7 +46,7 @@ class Station:
         self._upkeep = Upkeep(readings.store, settings.store, settings.limits)
         self._folder = folder
         self._viewpoint: Viewpoint | None = None
-        self._failed_at = self._viewed_at = -math.inf
+        self._warnings, self._views = Pace(LOG_PAUSE_SECONDS), Pace(VIEW_SECONDS)
         self._has_failed = False  # to write, since the disk last had room
         self._watches: dict[str, Watch] = {}
 
@@ -96,7 +96,8 @@ class Station:
         self._sensing.review()
         return self.readings
 
-    def tick(self, models: Mapping[str, LiveModel]) -> None:
+    def tick(self, models: Mapping[str, LiveModel]) -> float:
+        """Says how long it can wait for the next."""
         has_no_room = is_full(self._folder)
         self._has_failed &= has_no_room
         if self._has_failed:
@@ -107,15 +108,18 @@ class Station:
         with self.riding_out_a_full_disk():
             if not has_no_room:  # a save that failed would lose what memory holds
                 self._upkeep.tick()
-        for follower in self._sensing.followers:
-            follower.log_omissions()
-        if time.monotonic() - self._viewed_at >= VIEW_SECONDS:
-            self._viewed_at, before = time.monotonic(), self._viewpoint
-            self._viewpoint = Viewpoint.of(self._sensing.followers)
-            if self._viewpoint != before:
-                self._viewpoint.save(self._folder)
+        if self._views.take_turn(time.monotonic()):
+            self._tell_of_problems()
         if self._outlets:
             self._predict(models)
+        return POLL_SECONDS
+
+    def _tell_of_problems(self) -> None:
+        for follower in self._sensing.followers:
+            follower.log_omissions()
+        before, self._viewpoint = self._viewpoint, Viewpoint.of(self._sensing.followers)
+        if self._viewpoint != before:
+            self._viewpoint.save(self._folder)
 
     def _listen(self) -> None:
         if not (self._link and (events := self._link.inbox.take())):
@@ -152,6 +156,5 @@ class Station:
                 raise
             self._has_failed = True
             self._sensing.rest(DISK_REST_SECONDS)
-            if time.monotonic() - self._failed_at > LOG_PAUSE_SECONDS:
-                self._failed_at = time.monotonic()
+            if self._warnings.take_turn(time.monotonic()):
                 log.warning("cannot store readings: %s. Free some space on the disk.", error)

@@ -2,7 +2,6 @@
 
 import ctypes
 import logging
-import math
 import secrets
 import threading
 import time
@@ -11,11 +10,14 @@ from pathlib import Path
 from typing import NoReturn
 
 from fedmq_core.broker_access import BrokerAccess
+from fedmq_core.database import SETTLE_SECONDS
 from fedmq_core.disk import ROOM_BYTES, could_not_write, has_room
-from fedmq_core.link import Change, Link, Logins
+from fedmq_core.link import Link, Logins
 from fedmq_core.machine import Machine
+from fedmq_core.pace import Pace
 from fedmq_core.protocol.status import OFFLINE
 from fedmq_core.protocol.topics import Packet
+from fedmq_core.session import Change
 from fedmq_core.systemd.notify import systemd
 
 log = logging.getLogger(__name__)
@@ -65,52 +67,76 @@ def link_for(
     return Link(access, secrets.token_hex(), subscriptions, will, bell, logins)
 
 
-def serve(machine: Machine, link: Link, tick_seconds: float, chore: Callable[[], None]) -> NoReturn:
+def serve(machine: Machine, link: Link, chore: Callable[[], float]) -> NoReturn:
     """Runs until KeyboardInterrupt, which is what the commands turn SIGTERM into.
 
-    `chore` is done at each tick, and soon after the link's bell rings.
+    `chore` says how long it can wait for its next turn, unless the link's bell rings.
     """
-    shown: Packet | None = None
-    looked_at, told = -math.inf, ""
-    chore_due, owes_chore, trim_due = -math.inf, False, -math.inf
+    sign, chores, trims = _Sign(machine, link), Pace(CHORE_PAUSE_SECONDS), Pace(TRIM_PAUSE_SECONDS)
+    pause, stirred_at = 0.0, time.monotonic()
     try:
         with link:
             systemd.tell("READY=1")  # with or without a network
             while True:
                 systemd.alive()
-                events = link.receive(CHORE_PAUSE_SECONDS if owes_chore else tick_seconds)
+                events = link.receive(min(pause, systemd.patience))
                 for event in machine.thinned(events):
-                    now = time.monotonic()
-                    if event is Change.CONNECTED:
-                        shown, looked_at = None, -math.inf
-                        link.send(machine.connected(now))
-                    elif event is Change.DISCONNECTED:
-                        machine.disconnected()
-                    elif event.topic != machine.status_topic:
-                        link.send(machine.receive(event, now))
-                    elif event.payload == OFFLINE:  # an earlier connection's, sent late
-                        shown = None
+                    link.send(_react(machine, event, sign))
                 now = time.monotonic()
-                link.send(machine.tick(now))
+                link.send(packets := machine.tick(now))
                 link.reading_pause = _reading_pause(machine.awaited)
-                if now - looked_at >= STATUS_PAUSE_SECONDS:
-                    status = machine.status().packet(machine.status_topic)
-                    condition = link.condition
-                    if status != shown:
-                        link.send([status])
-                    if condition != told:
-                        systemd.tell(f"STATUS={condition}")
-                    shown, told, looked_at = status, condition, now
-                if not (owes_chore := bool(events) and now < chore_due):
-                    chore()
-                    chore_due = time.monotonic() + CHORE_PAUSE_SECONDS
-                if now >= trim_due:
+                sign.keep_true(now)
+                pause = chore() if chores.take_turn(now) or not events else CHORE_PAUSE_SECONDS
+                if events or packets or not link.is_connected:
+                    stirred_at = now
+                if now - stirred_at <= SETTLE_SECONDS:  # the status and the database are behind
+                    pause = min(pause, SETTLE_SECONDS)
+                if trims.take_turn(now):
                     _give_back_free_memory()
-                    trim_due = now + TRIM_PAUSE_SECONDS
     except KeyboardInterrupt:
         systemd.tell("STOPPING=1")
         log.info("stopped")
         raise
+
+
+class _Sign:
+    """Shows the machine's status on its topic, and the link's condition to systemd."""
+
+    def __init__(self, machine: Machine, link: Link) -> None:
+        self._machine = machine
+        self._link = link
+        self._shown: Packet | None = None
+        self._told = ""
+        self._pace = Pace(STATUS_PAUSE_SECONDS)
+
+    def forget(self, *, at_once: bool) -> None:
+        """What it has shown, which the broker may no longer hold."""
+        self._shown = None
+        if at_once:
+            self._pace.hurry()
+
+    def keep_true(self, now: float) -> None:
+        if not self._pace.take_turn(now):
+            return
+        status = self._machine.status().packet(self._machine.status_topic)
+        if status != self._shown:
+            self._link.send([status])
+        if (condition := self._link.condition) != self._told:
+            systemd.tell(f"STATUS={condition}")
+        self._shown, self._told = status, condition
+
+
+def _react(machine: Machine, event: Packet | Change, sign: _Sign) -> list[Packet]:
+    if event is Change.CONNECTED:
+        sign.forget(at_once=True)
+        return machine.connected(time.monotonic())
+    if event is Change.DISCONNECTED:
+        machine.disconnected()
+    elif event.topic != machine.status_topic:
+        return machine.receive(event, time.monotonic())
+    elif event.payload == OFFLINE:  # an earlier connection's, sent late
+        sign.forget(at_once=False)
+    return []
 
 
 def _reading_pause(awaited: int) -> float:

@@ -18,7 +18,7 @@ from fedmq_core.shared_client import SharedClient
 REPLY_SECONDS = 20
 SLOWEST_BYTES_PER_SECOND = 1000  # a reply may have to wait for what is on the wire
 LULL_SECONDS = 10
-LOOK_SECONDS = 2.0
+LOOK_SECONDS, IDLE_LOOK_SECONDS = 2.0, 6.0
 BRISK_SECONDS, TRUST_SECONDS = 0.1, 1.0  # after so quick an acknowledgement, none is asked so long
 _BUSY_MESSAGES = 3  # between two pings; an idle device gets fewer
 
@@ -49,8 +49,13 @@ class WatchfulClient(SharedClient):
     def note_message(self) -> None:
         self._messages_since_ping += 1
 
+    def listen(self) -> bool:
+        """Like `attend`, for as long as `watch` can wait."""
+        expects = self._unacknowledged or self._pinged_at is not None or self._is_in_a_job
+        return self.attend(LOOK_SECONDS if expects or not self.bytes_heard else IDLE_LOOK_SECONDS)
+
     def watch(self, patience: int) -> None:
-        """Call it after each `attend(LOOK_SECONDS)`. Raises TimeoutError if the link is dead."""
+        """Call it after each `listen`. Raises TimeoutError if the link is dead."""
         before, self._looked_at = self._looked_at, time.monotonic()
         # Time in which we were not listening, as with a full inbox, is not the broker's fault.
         listened = min(self._looked_at - before, 2 * LOOK_SECONDS)
@@ -61,9 +66,13 @@ class WatchfulClient(SharedClient):
         allowed = patience * REPLY_SECONDS
         if self._has_lost_a_packet(listened, allowed) or self._has_lost_a_ping(allowed):
             raise TimeoutError("the broker has stopped answering")
-        if self._messages_since_ping >= _BUSY_MESSAGES and self._quiet > LULL_SECONDS:
+        if self._is_in_a_job and self._quiet > LULL_SECONDS:
             with self.turn():
                 self._send_pingreq()  # a job may be going on without us
+
+    @property
+    def _is_in_a_job(self) -> bool:
+        return self._messages_since_ping >= _BUSY_MESSAGES
 
     def _has_lost_a_packet(self, listened: float, allowed: float) -> bool:
         waiting = self._unacknowledged

@@ -15,8 +15,9 @@ from fedmq_core.errors import UserError
 from fedmq_core.learning.predictor import Scaling
 from fedmq_core.learning.questions.training import LocalEpochs
 from fedmq_core.learning.rows import Rows
-from fedmq_core.link import Change, Link
+from fedmq_core.link import Link
 from fedmq_core.protocol.invitation import Invitation
+from fedmq_core.session import Change
 from tests.support.certificates import Authority
 from tests.support.data import CENTRES, SPREADS, readings, task
 from tests.support.waiting import wait_for

@@ -16,10 +16,11 @@ import pytest
 from broker.embedded import free_port
 from coordinator.fleet import Fleet
 from edge_agent.state import StateDirectory
-from fedmq_core.link import Link, Refused
+from fedmq_core.link import Link
 from fedmq_core.protocol.invitation import Invitation
 from fedmq_core.protocol.logins import Login
 from fedmq_core.protocol.topics import Packet, Topics
+from fedmq_core.session import Refused
 from tests.support import schemas
 from tests.support.data import write_readings
 from tests.support.fleets import Watcher

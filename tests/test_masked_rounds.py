@@ -12,7 +12,7 @@ from fedmq_core.privacy.secure_sum import shamir
 from fedmq_core.privacy.secure_sum.masks import MaskKey, self_mask
 from fedmq_core.privacy.secure_sum.records import Fates, Shares
 from fedmq_core.privacy.secure_sum.ring import Ring
-from fedmq_core.protocol.messages import Query, Reveal, Unmask, Update
+from fedmq_core.protocol.messages import Query, Unmask
 from tests.support.data import accuracy, task
 from tests.support.memory import body, device_of, kind
 
@@ -187,7 +187,7 @@ def test_all_traffic_and_the_coordinators_keys_yield_no_devices_answer(memory, s
     seats = {n: body(p)["neighbourhood"]["keys"] for n, p in messages(memory, "set_up", 1).items()}
     shares = defaultdict(dict)
     for holder, packet in messages(memory, "reveal", 1).items():
-        opened = Reveal.model_validate(body(packet)).unseal(packet.topic, memory.keys)
+        opened = memory.opened(packet)
         own_key = memory.devices[holder].keys.public.sealing
         for key, share in zip(
             queries[holder].masking.keys, Shares.unpack(opened).shares, strict=True
@@ -203,7 +203,7 @@ def test_all_traffic_and_the_coordinators_keys_yield_no_devices_answer(memory, s
     door = PrivateDoor(query.question, 10**6, task().guarantee, query.spend, query.sharing)
     size, stripped = query.question.size + 2, {}
     for name, packet in messages(memory, "update", 1).items():
-        words = door.decode(Update.model_validate(body(packet)).unseal(packet.topic, memory.keys))
+        words = door.decode(memory.opened(packet))
         if name == "d0":
             others = [key for other, key in mask_keys.items() if other != name]
             stripped[name] = words - MaskKey(secrets[name]).pair_masks(others, size)
@@ -232,7 +232,7 @@ def test_a_device_gives_out_one_kind_of_share_and_never_the_other(memory, restar
 
     def shares(request):
         replies = memory.as_coordinator("d0", request)
-        return [Reveal.model_validate(body(p)).unseal(p.topic, memory.keys) for p in replies]
+        return [memory.opened(p) for p in replies]
 
     given = shares(asked)
     if restart:

@@ -12,9 +12,10 @@ from fedmq_core import records
 from fedmq_core.errors import Dropped, UserError
 from fedmq_core.learning.rows import MAX_CLASSES, MAX_FEATURES
 from fedmq_core.protocol import frames
+from fedmq_core.protocol.envelopes import Opener, Sealer
 from fedmq_core.protocol.frames import Reassembler, frame
 from fedmq_core.protocol.invitation import Invitation
-from fedmq_core.protocol.keys import PrivateKeys
+from fedmq_core.protocol.keys import NONCE_BYTES, PrivateKeys
 from fedmq_core.protocol.messages import Job, Presence, Query, Reveal, RollCall, Update
 from fedmq_core.protocol.topics import Packet
 from tests.support.data import task
@@ -167,19 +168,32 @@ def test_a_packet_holds_only_on_its_own_topic():
 
 def test_an_update_opens_only_for_its_coordinator_fleet_sender_job_and_round():
     topic, answer = "fedmq/a/devices/d0/up", bytes(range(100))
-    update = Update(job=1, round=1).holding(answer, topic, KEYS.public)
+    update = Sealer(KEYS.public, topic).seal(Update(job=1, round=1), answer)
     assert answer[8:24] not in update.pack()
-    assert update.unseal(topic, KEYS) == answer
+    opener, too_short = Opener(KEYS), KEYS.public.seal(b"key", f"fedmq key {topic}".encode())
+    assert opener.open(topic, update) == answer
     for moved, place, keys in [
         (update, topic, PrivateKeys.generate()),
         (update, "fedmq/b/devices/d0/up", KEYS),
         (update, "fedmq/a/devices/d1/up", KEYS),
         (update.replace(job=9), topic, KEYS),
         (update.replace(round=9), topic, KEYS),
-        (Reveal(job=1, round=1, sealed=update.sealed), topic, KEYS),
+        (update.replace(key=b""), topic, KEYS),
+        (update.replace(key=too_short), topic, KEYS),
+        (update.replace(sealed=update.sealed[:5]), topic, KEYS),
+        (Reveal(job=1, round=1, key=update.key, sealed=update.sealed), topic, KEYS),
     ]:
         with pytest.raises(Dropped, match="forged"):
-            moved.unseal(place, keys)
+            (opener if keys is KEYS else Opener(keys)).open(place, moved)
+    assert opener.open(topic, update) == answer
+
+
+def test_a_reply_opens_by_itself_and_each_job_has_a_key_of_its_own():
+    sealer, opener = Sealer(KEYS.public, "up"), Opener(KEYS)
+    replies = [sealer.seal(Update(job=job, round=1), b"same") for job in (1, 1, 2, 2)]
+    assert len({each.key for each in replies}) == 2
+    assert len({each.sealed[NONCE_BYTES:] for each in replies}) == 4
+    assert {opener.open("up", replies[each]) for each in (3, 1, 2, 0)} == {b"same"}
 
 
 def invite(memory, name="pi", seconds=60):

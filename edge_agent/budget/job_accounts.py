@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Self
 
 from pydantic import Field
@@ -49,16 +50,12 @@ class JobAccount(Record):
 
         Training charges whole spans, so their held-out rows have paid ahead for evaluation.
         """
-        counted = self.replace(
-            rounds=self.rounds + 1,
-            noise="shared" if noise == "shared" else self.noise,
-        )
+        weakest = "shared" if noise == "shared" else self.noise
+        counted = partial(self.replace, rounds=self.rounds + 1, noise=weakest)
         if self.rows_digest and self.guarantee and self.guarantee.spends_apart(held_out):
             apart, credit = self.spent_apart + spend, self.credit - charge.rows
-            return counted.replace(spent_apart=apart, credit=credit), charge.rows - self.credit
-        return counted.replace(
-            spent=self.spent + spend, credit=self.credit + charge.rows
-        ), charge.rows
+            return counted(spent_apart=apart, credit=credit), charge.rows - self.credit
+        return counted(spent=self.spent + spend, credit=self.credit + charge.rows), charge.rows
 
 
 class JobAccounts:
@@ -84,6 +81,8 @@ class JobAccounts:
             """,
             (job_digest, account.pack()),
         )
+
+    def close_the_oldest(self) -> None:
         old = f"FROM jobs WHERE rowid <= (SELECT max(rowid) FROM jobs) - {KEPT_JOBS}"
         self._database.execute(f"INSERT OR IGNORE INTO closed_jobs SELECT digest {old}")
         self._database.execute(f"DELETE {old}")

@@ -42,7 +42,7 @@ class Allotment(NamedTuple):
 class Ledger:
     def __init__(self, database: Database, settings: AgentSettings, fleet: str) -> None:
         self._fleet = fleet
-        self._database = database
+        self.database = database
         self.jobs = JobAccounts(database)
         self.rows = RowAccounts(database)
         self.row_lifetime = Lifetime(settings.lifetime_epsilon, settings.lifetime_delta)
@@ -107,8 +107,10 @@ class Ledger:
         """Call it in a transaction, which Overdrawn must roll back."""
         account, due = self._account(allotment).after(spend, held_out, noise, charge)
         self.jobs.set(allotment.job_digest, account)
-        if allotment.pin and account.rounds == 1:
-            self.jobs.pin(allotment.job_digest, allotment.pin)
+        if account.rounds == 1:
+            self.jobs.close_the_oldest()
+            if allotment.pin:
+                self.jobs.pin(allotment.job_digest, allotment.pin)
         if not (guarantee := account.guarantee):
             return
         charged = allotment.charged.items()
@@ -123,22 +125,22 @@ class Ledger:
     def write_off(self, until: float) -> None:
         """The device that this one replaces is gone with its ledger, so it counts as all spent."""
         past = Span(ALL.start, microseconds(until), self.row_lifetime.whole)
-        with self._database.transaction():
+        with self.database.transaction():
             self.rows.open_calendar([*self.rows.calendar({}), past], cuts=())
-            self._database.execute("DELETE FROM write_offs")
+            self.database.execute("DELETE FROM write_offs")
             statement = "INSERT INTO write_offs VALUES (?, TRUE)"
-            self._database.execute(statement, (self.device_lifetime.whole.rho,))
+            self.database.execute(statement, (self.device_lifetime.whole.rho,))
 
     def write_off_undated(self, feeds: Sequence[Feed]) -> None:
         """Those without dates count as older if they are there when readings first turn up."""
-        if not (feeds and self._database.value("SELECT total(is_pending) FROM write_offs")):
+        if not (feeds and self.database.value("SELECT total(is_pending) FROM write_offs")):
             return
         undated = (feed for feed in feeds if feed.stream.timing != "calendar")
-        with self._database.transaction():
+        with self.database.transaction():
             for stream, history in self.rows.histories(undated).items():
                 spent = Span(0, len(stream), self.row_lifetime.whole)
                 self.rows.open(history._replace(spans=[*history.spans, spent]), cuts=())
-            self._database.execute("UPDATE write_offs SET is_pending = FALSE")
+            self.database.execute("UPDATE write_offs SET is_pending = FALSE")
 
     def _can_pay(self, pin: Pin, spent: dict[int, list[Span]], reserve: Cost) -> bool:
         spans = chain(*_spent_on(pin.choice.spans, spent).values())
@@ -166,7 +168,7 @@ class Ledger:
     def _open(self, histories: dict[Stream, History], calendar: list[Span], spans: Spans) -> Spans:
         """The same spans, by the numbers that their accounts have in the ledger."""
         charged = {CALENDAR: spans.get(CALENDAR, [])}
-        with self._database.transaction():
+        with self.database.transaction():
             self.rows.open_calendar(calendar, charged[CALENDAR])
             for stream, history in histories.items():
                 keys = spans.get(stream.id, [])

@@ -1,6 +1,7 @@
 """Joining a fleet, taking part in it, and what that has cost."""
 
 import logging
+import time
 from argparse import Namespace
 from functools import partial
 
@@ -16,12 +17,14 @@ from fedmq_core.command_line import print_json, shell_line
 from fedmq_core.daemon import link_for, outlast_a_full_disk, serve
 from fedmq_core.errors import UserError
 from fedmq_core.files import own_directory
+from fedmq_core.pace import Pace
 from fedmq_core.watchman import Watchman
 from firmware_profiles.limits import limit_memory
 
 log = logging.getLogger(__name__)
 
-IDLE_WAKE_SECONDS = 1.0
+APPLYING_WAKE_SECONDS = 1.0
+PATROL_SECONDS = 5
 REJOIN_SECONDS = 30
 
 
@@ -66,17 +69,19 @@ def _take_part(state: StateDirectory) -> None:
     local = settings.local_broker
     if local and settings.predictions.uses_broker and local.overlaps(membership.broker):
         log.warning("[local_broker] is the fleet's broker, so its users can see the predictions")
-    watchman = Watchman(state.databases)
+    watchman, patrols = Watchman(state.databases), Pace(PATROL_SECONDS)
 
-    def chore() -> None:
-        watchman.tick()
-        station.tick(agent.shelf.models)
-        with station.riding_out_a_full_disk():  # it is tried again before any job
-            agent.ledger.write_off_undated(station.readings.feeds)
+    def chore() -> float:
+        if patrols.take_turn(time.monotonic()):
+            watchman.tick()
+            with station.riding_out_a_full_disk():  # it is tried again before any job
+                agent.ledger.write_off_undated(station.readings.feeds)
+        pause = station.tick(agent.shelf.models)
+        return min(pause, APPLYING_WAKE_SECONDS) if credentials.invitation else pause
 
     with station:
         link = link_for(agent, membership.broker, credentials.logins, station.bell)
-        serve(agent, link, IDLE_WAKE_SECONDS, chore)
+        serve(agent, link, chore)
 
 
 def _try_another_token(state: StateDirectory) -> None:

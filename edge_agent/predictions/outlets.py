@@ -13,8 +13,9 @@ from urllib.parse import quote
 from edge_agent.predictions.home_assistant import OFFLINE, ONLINE, HomeAssistant
 from edge_agent.predictions.watch import Prediction
 from fedmq_core.files import PRIVATE
-from fedmq_core.link import Change, Link
+from fedmq_core.link import Link
 from fedmq_core.protocol.topics import Packet
+from fedmq_core.session import Change
 
 log = logging.getLogger(__name__)
 

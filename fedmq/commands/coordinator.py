@@ -38,13 +38,14 @@ def _coordinate(fleet: Fleet, pulse: Pulse) -> None:
         machine = Coordinator(fleet.settings.name, keys, fleet.database)
     watchman = Watchman([path])
 
-    def chore() -> None:
+    def chore() -> float:
         pulse.beat()
         watchman.tick()
         fleet.database.settle()
+        return JOB_POLL_SECONDS
 
     link = link_for(machine, fleet.settings.access, fleet.logins)
     try:
-        serve(machine, link, JOB_POLL_SECONDS, chore)
+        serve(machine, link, chore)
     except Superseded:
         log.info("starting afresh, with new keys or a restored database")

@@ -11,8 +11,9 @@ from itertools import chain
 
 from fedmq_core.broker_access import Address, BrokerAccess
 from fedmq_core.doctor.findings import SET_THE_CLOCK, Finding, clock_reading, judged
-from fedmq_core.link import HANDSHAKE_SECONDS, Change, Link, Logins, Refused
+from fedmq_core.link import Link, Logins
 from fedmq_core.protocol.topics import Packet
+from fedmq_core.session import HANDSHAKE_SECONDS, Change, Refused
 
 # OpenSSL's X509_V_ERR codes.
 _NOT_YET_VALID, _EXPIRED, _OTHER_HOST, _OTHER_ADDRESS = 9, 10, 62, 64

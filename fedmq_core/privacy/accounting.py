@@ -11,7 +11,7 @@ Any order gives a true bound, so searching only a grid of them errs on the safe 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from typing import Annotated, Literal
 
 import numpy as np
@@ -33,6 +33,7 @@ Noise = Literal["shared", "local"]
 _ORDERS = 1 + np.geomspace(1e-3, 1e6, 2000)
 
 
+@lru_cache(maxsize=4)
 def _offsets(delta: float) -> Floats:
     offsets: Floats = -np.log(delta * _ORDERS) / (_ORDERS - 1) + np.log1p(-1 / _ORDERS)
     return offsets
@@ -46,6 +47,7 @@ def epsilon_spent(rho: float, delta: float) -> float:
     return _rounded_up(float(np.min(_ORDERS * rho + _offsets(delta)))) if rho else 0.0
 
 
+@lru_cache(maxsize=16)
 def rho_allowed(epsilon: float, delta: float) -> float:
     return float(np.max((epsilon - _offsets(delta)) / _ORDERS))
 
@@ -87,7 +89,7 @@ class Guarantee(Record):
     def is_pure(self) -> bool:
         return self.mechanism == "laplace"
 
-    @cached_property
+    @property
     def budget(self) -> float:
         return self.epsilon if self.is_pure else rho_allowed(self.epsilon, self.delta)
 
@@ -186,7 +188,7 @@ class Lifetime:
     epsilon: float
     delta: float
 
-    @cached_property
+    @property
     def _rho(self) -> float:
         return rho_allowed(self.epsilon, self.delta)
 

@@ -19,6 +19,7 @@ from fedmq_core.protocol.logins import PasswordHash, hashed
 from fedmq_core.records import Record
 
 KEY_FILE_FORMAT = 1
+NONCE_BYTES = 12  # of ChaCha20-Poly1305
 MAX_LINEAGE = 100  # changes of keys that the other end may have missed
 MAX_FORMER_KEYS = 8  # for which a device still knows its login, and what is addressed to it
 

@@ -56,6 +56,9 @@ class InRound(Record):
     job: Number
     round: Number
 
+    def refused(self, reason: Reason) -> "Refusal":
+        return Refusal(job=self.job, round=self.round, reason=reason)
+
 
 # From either end.
 
@@ -211,19 +214,8 @@ class Prepared(InRound):
 
 
 class _Sealed(InRound):
-    """A reply that opens only for the coordinator, and only as this sender's in this round."""
-
-    type: str
+    key: bytes = Field(default=b"", max_length=80)  # see envelopes.py
     sealed: bytes = b""
-
-    def holding(self, secret: bytes, topic: str, coordinator: PublicKeys) -> Self:
-        return self.model_copy(update={"sealed": coordinator.seal(secret, self._context(topic))})
-
-    def unseal(self, topic: str, coordinator: PrivateKeys) -> bytes:
-        return coordinator.unseal(self.sealed, self._context(topic))
-
-    def _context(self, topic: str) -> bytes:
-        return f"fedmq {self.type} {topic} {self.job} {self.round}".encode()
 
 
 class Update(_Sealed):

@@ -17,11 +17,16 @@ class _Manager:
                 line.setblocking(False)
                 line.sendto(news.encode(), "\0" + address[1:] if address[0] == "@" else address)
 
+    @property
+    def patience(self) -> float:
+        """How long a daemon may sleep, and still feed its watchdog in good time."""
+        return min(float(os.environ.get("WATCHDOG_USEC") or math.inf) / 4e6, 15)
+
     def alive(self) -> None:
         """Only the main thread calls this: from its loop, and between the steps of long work."""
-        if microseconds := os.environ.get("WATCHDOG_USEC"):
+        if os.environ.get("WATCHDOG_USEC"):
             now = time.monotonic()
-            if now - self._fed_at >= min(int(microseconds) / 4e6, 10):
+            if now - self._fed_at >= self.patience:
                 self._fed_at = now
                 self.tell("WATCHDOG=1")
 

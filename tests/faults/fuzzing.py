@@ -16,6 +16,7 @@ from coordinator.reports import ENDED
 from edge_agent.enrolment import is_welcome, join_request
 from edge_agent.settings import Membership
 from fedmq_core.errors import Dropped, UserError
+from fedmq_core.protocol.envelopes import Opener, Sealer
 from fedmq_core.protocol.frames import frame
 from fedmq_core.protocol.invitation import PREFIX, Invitation, digest
 from fedmq_core.protocol.keys import PrivateKeys
@@ -207,8 +208,9 @@ class FuzzedFleet(MemoryFleet):
         if self.target in ("update", "reveal"):
             with suppress(Dropped):
                 reply = UP.validate_python(message)
-                secret = repacked(reply.unseal(topic, self.keys), self.dice)
-                message["sealed"] = reply.holding(secret, topic, self.keys.public).sealed
+                secret = repacked(Opener(self.keys).open(topic, reply), self.dice)
+                reply = Sealer(self.keys.public, topic).seal(reply, secret)
+                message |= {"key": reply.key, "sealed": reply.sealed}
                 return True
         return False
 

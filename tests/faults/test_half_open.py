@@ -4,10 +4,11 @@ import time
 
 import pytest
 
-from fedmq_core import inbox, link, watchful_client
+from fedmq_core import inbox, session, watchful_client
 from fedmq_core.broker_access import BrokerAccess
-from fedmq_core.link import Change, Link
+from fedmq_core.link import Link
 from fedmq_core.protocol.topics import Packet
+from fedmq_core.session import Change
 from tests.faults.relay import DIRECTIONS, Relay
 from tests.support.fleets import Watcher
 from tests.support.waiting import wait_for
@@ -18,11 +19,11 @@ REPLY_SECONDS = 1
 
 @pytest.fixture
 def relay(mosquitto, monkeypatch):
-    monkeypatch.setattr(link, "KEEPALIVE_SECONDS", 3600)  # so that paho notices nothing
+    monkeypatch.setattr(session, "KEEPALIVE_SECONDS", 3600)  # so that paho notices nothing
     monkeypatch.setattr(watchful_client, "REPLY_SECONDS", REPLY_SECONDS)
     monkeypatch.setattr(watchful_client, "LULL_SECONDS", 0.2)
-    for module in (link, watchful_client):
-        monkeypatch.setattr(module, "LOOK_SECONDS", 0.02)
+    monkeypatch.setattr(watchful_client, "LOOK_SECONDS", 0.02)
+    monkeypatch.setattr(watchful_client, "IDLE_LOOK_SECONDS", 0.1)
     mosquitto.options.append("log_type all")
     mosquitto.start()
     with Relay(mosquitto.port) as relay:
@@ -62,7 +63,7 @@ def test_a_listener_notices_when_a_conversation_breaks_off(
 
 
 def test_an_idle_link_notices_at_its_next_keep_alive(relay, monkeypatch, caplog):
-    monkeypatch.setattr(link, "KEEPALIVE_SECONDS", 3)
+    monkeypatch.setattr(session, "KEEPALIVE_SECONDS", 3)
     caplog.set_level("INFO")
     with Link(BrokerAccess(url=relay.url), "test", [ECHO.topic]) as connection:
         wait_for(lambda: connection.is_connected)

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from coordinator.fleet import Fleet
 from edge_agent.state import StateDirectory
-from fedmq_core.link import Change, Link
+from fedmq_core.link import Link
 from fedmq_core.protocol.topics import Packet
+from fedmq_core.session import Change
 from tests.support.data import write_readings
 from tests.support.waiting import wait_for
 

@@ -14,9 +14,10 @@ from edge_agent.credentials import Credentials
 from edge_agent.settings import AgentSettings, Membership
 from fedmq.simulation import Simulation
 from fedmq_core.database import open_database
+from fedmq_core.protocol.envelopes import Opener, Sealer
 from fedmq_core.protocol.frames import Frame, frame
 from fedmq_core.protocol.keys import PrivateKeys
-from fedmq_core.protocol.messages import Update
+from fedmq_core.protocol.messages import UP, Update
 from fedmq_core.protocol.topics import Topics
 from fedmq_core.records import unpack
 from tests.support.data import write_readings, write_table
@@ -140,10 +141,15 @@ class MemoryFleet(Simulation):
         packet = self.signed(TOPICS.device(name, "down"), message.pack())
         return self.devices[name].agent.receive(packet, self.now)
 
+    def opened(self, packet):
+        """What the coordinator finds sealed in a reply."""
+        return Opener(self.keys).open(packet.topic, UP.validate_python(body(packet)))
+
     def answer_with(self, name, query, answer):
         """Has `name` send these bytes as its answer."""
         update = Update(job=query["job"], round=query["round"])
-        self.as_device(name, update.holding(answer, TOPICS.device(name, "up"), self.keys.public))
+        sealer = Sealer(self.keys.public, TOPICS.device(name, "up"))
+        self.as_device(name, sealer.seal(update, answer))
 
     def as_device(self, name, message):
         packet = self.signed(TOPICS.device(name, "up"), message.pack())

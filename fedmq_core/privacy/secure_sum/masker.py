@@ -15,17 +15,10 @@ from fedmq_core.errors import Dropped
 from fedmq_core.privacy.secure_sum import shamir
 from fedmq_core.privacy.secure_sum.graph import MAX_REACH
 from fedmq_core.privacy.secure_sum.masks import MaskKey, self_mask
-from fedmq_core.privacy.secure_sum.records import (
-    NONCE_BYTES,
-    Deposit,
-    Fates,
-    Masking,
-    Neighbourhood,
-    Shares,
-)
+from fedmq_core.privacy.secure_sum.records import Deposit, Fates, Masking, Neighbourhood, Shares
 from fedmq_core.privacy.secure_sum.ring import Words
 from fedmq_core.privacy.secure_sum.shamir import SHARE_BYTES
-from fedmq_core.protocol.keys import PrivateKeys, derive_key
+from fedmq_core.protocol.keys import NONCE_BYTES, PrivateKeys, derive_key
 
 
 class _Secrets(NamedTuple):

@@ -6,10 +6,9 @@ from pydantic import Field, model_validator
 
 from fedmq_core.privacy.secure_sum.graph import MAX_COHORT, MAX_REACH, sharers
 from fedmq_core.privacy.secure_sum.shamir import SHARE_BYTES
-from fedmq_core.protocol.keys import Key
+from fedmq_core.protocol.keys import NONCE_BYTES, Key
 from fedmq_core.records import Record
 
-NONCE_BYTES = 12
 BOX_BYTES = NONCE_BYTES + 2 * SHARE_BYTES + 16
 
 Box = Annotated[bytes, Field(min_length=BOX_BYTES, max_length=BOX_BYTES)]

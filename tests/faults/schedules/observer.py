@@ -19,6 +19,8 @@ from coordinator.strategies.plan import Plan
 from fedmq_core.errors import Dropped
 from fedmq_core.privacy import noise
 from fedmq_core.privacy.door import PlainDoor, PrivateDoor
+from fedmq_core.protocol.envelopes import Opener
+from fedmq_core.protocol.messages import UP
 from tests.faults.schedules.limits import ROUNDING, WHOLE_DEVICE, Spending, is_within
 from tests.faults.schedules.logbooks import readings_in
 
@@ -238,11 +240,11 @@ class Observer:
             raise Violation(invariant, f"{what} was {first!r:.200}, and then {value!r:.200}")
 
     def _unsealed(self, topic, message):
-        context = f"fedmq {message['type']} {topic} {message['job']} {message['round']}"
+        reply = UP.validate_python(message)
         for keys in self._keys[:0:-1]:
             with suppress(Dropped):
-                return keys.unseal(message["sealed"], context.encode())
-        return self._keys[0].unseal(message["sealed"], context.encode())
+                return Opener(keys).open(topic, reply)
+        return Opener(self._keys[0]).open(topic, reply)
 
 
 def _unmasked(answer, made):

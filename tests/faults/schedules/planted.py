@@ -10,12 +10,13 @@ from coordinator.job_store import JobStore
 from coordinator.round import Round
 from coordinator.round_store import RoundStore
 from edge_agent.agent import Agent
+from edge_agent.answerer import Answerer
 from edge_agent.budget.job_accounts import JobAccount
 from edge_agent.budget.newest_answer import NewestAnswer
 from edge_agent.budget.row_accounts import RowAccounts
 from fedmq_core.errors import Dropped
 from fedmq_core.privacy.secure_sum.masker import Masker
-from fedmq_core.protocol.messages import Update
+from fedmq_core.protocol.messages import Query, Update
 from tests.faults.schedules import observer
 
 BUGS = {}
@@ -68,11 +69,11 @@ def each_job_finds_the_readings_unspent(open_calendar, accounts, spans, cuts):
     open_calendar(accounts, [], cuts)
 
 
-@breaks(observer.CHARGES_STAY, Agent, "_answer")
-def a_charge_is_committed_only_at_the_next_query(answer, agent, query):
-    agent._database.commit()
-    agent._database.execute("BEGIN")
-    return answer(agent, query)
+@breaks(observer.CHARGES_STAY, Answerer, "answer")
+def a_charge_is_committed_only_at_the_next_query(answer, answerer, query):
+    answerer._ledger.database.commit()
+    answerer._ledger.database.execute("BEGIN")
+    return answer(answerer, query)
 
 
 @breaks(observer.CHARGES_STAY, RoundStore, "interrupt_open")
@@ -87,16 +88,16 @@ def masks_depend_on_the_keys_alone(secrets, masker, round, salt):
     return secrets(masker, 0, bytes(len(salt)))
 
 
-@breaks(observer.FRESH_NOISE, Agent, "_answer")
-def noise_is_seeded_by_the_round(answer, agent, query):
+@breaks(observer.FRESH_NOISE, Answerer, "answer")
+def noise_is_seeded_by_the_round(answer, answerer, query):
     with patch("os.urandom", random.Random(query.round).randbytes):
-        return answer(agent, query)
+        return answer(answerer, query)
 
 
-@breaks(observer.FRESH_NOISE, Agent, "_answer")
-def a_repeated_query_is_answered_afresh(answer, agent, query):
-    agent._database.execute("DELETE FROM newest_answers")
-    return answer(agent, query)
+@breaks(observer.FRESH_NOISE, Answerer, "answer")
+def a_repeated_query_is_answered_afresh(answer, answerer, query):
+    answerer._ledger.database.execute("DELETE FROM newest_answers")
+    return answer(answerer, query)
 
 
 @breaks(observer.ONE_SHARE, NewestAnswer, "__init__")
@@ -110,11 +111,11 @@ def a_lost_roll_call_is_never_sent_again(pause_after, tries):
     return math.inf
 
 
-@breaks(observer.CALM_ROUNDS_COUNT, Agent, "_answer")
-def a_device_ignores_every_query_after_one_replay(answer, agent, query):
-    if agent.dropped["replayed"]:
+@breaks(observer.CALM_ROUNDS_COUNT, Agent, "_obey")
+def a_device_ignores_every_query_after_one_replay(obey, agent, message, body, now):
+    if isinstance(message, Query) and agent.dropped["replayed"]:
         raise Dropped("replayed")
-    return answer(agent, query)
+    return obey(agent, message, body, now)
 
 
 @breaks(observer.NO_FALSE_BLAME, Masker, "reveal")

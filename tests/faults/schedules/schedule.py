@@ -15,8 +15,8 @@ from edge_agent.budget import schema as ledger_schema
 from edge_agent.credentials import Application, Credentials
 from edge_agent.settings import Membership
 from fedmq.simulation import Simulation
+from fedmq_core.protocol.envelopes import Sealer
 from fedmq_core.protocol.keys import PrivateKeys
-from fedmq_core.protocol.messages import Update
 from tests.faults.schedules.commands import Commands
 from tests.faults.schedules.disk import Disk
 from tests.faults.schedules.observer import JOBS_END, Observer, require
@@ -59,18 +59,18 @@ class Schedule:
     @contextmanager
     def _seeded(self):
         """All but HPKE's one-time keys, on which nothing depends."""
-        randbytes, holding = random.Random(f"product {self.seed}").randbytes, Update.holding
+        randbytes, seal = random.Random(f"product {self.seed}").randbytes, Sealer.seal
 
-        def garbled(update, answer, topic, coordinator):
-            is_broken = topic.split("/")[-2] == self.scenario.broken
-            return holding(update, b"U" * len(answer) if is_broken else answer, topic, coordinator)
+        def garbled(sealer, reply, secret):
+            is_broken = reply.type == "update" and f"/{self.scenario.broken}/" in sealer._topic
+            return seal(sealer, reply, b"U" * len(secret) if is_broken else secret)
 
         with ExitStack() as patches:
             for replacement in [
                 (os, "urandom", randbytes),
                 (random, "_urandom", randbytes),  # behind SystemRandom and secrets
                 (time, "time", self.world.calendar),
-                (Update, "holding", garbled),
+                (Sealer, "seal", garbled),
             ]:
                 patches.enter_context(patch.object(*replacement))
             yield
