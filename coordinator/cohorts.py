@@ -3,8 +3,9 @@
 import random
 from collections import Counter, defaultdict
 
+from coordinator.proceeding import Agenda
 from coordinator.roster import Roster
-from coordinator.round import Agenda, Round
+from coordinator.round import Round
 from coordinator.strategies.plan import Step
 from fedmq_core.privacy.door import Sharing
 from fedmq_core.privacy.secure_sum.circle import Circle

@@ -7,7 +7,8 @@ or spent. Its neighbours are stand-ins that the coordinator plays, so no one els
 from collections.abc import Mapping
 from dataclasses import replace
 
-from coordinator.round import Agenda, Round, Unseal
+from coordinator.proceeding import Agenda, Proceeding, Unseal
+from coordinator.round import Round
 from coordinator.strategies.plan import Step
 from fedmq_core.errors import Dropped
 from fedmq_core.learning.questions import Question
@@ -34,7 +35,7 @@ SPEND = 100.0  # never charged; it only makes the noise small
 STAND_INS, QUORUM = ("_answers", "_answers_too", "_drops_out"), 3
 
 
-class Drill:
+class Drill(Proceeding):
     """A round for each suspect, all at once and under one number."""
 
     def __init__(
@@ -51,7 +52,7 @@ class Drill:
         size, spend = len(STAND_INS) + 1, SPEND if job.guarantee else None
         sharing = Sharing(size, sharers(size, QUORUM)) if fleet else Sharing(1, 1)
         door = job.door(question, spend, sharing)
-        self.agenda = Agenda(
+        agenda = Agenda(
             job=job.id,
             number=number,
             step=Step("drill", question, spend),
@@ -60,9 +61,8 @@ class Drill:
             quorum=QUORUM if fleet else 1,
             timeout=timeout,
         )
-        self.opened_at = now
+        super().__init__(agenda, now)
         self.verdicts: dict[str, bool] = {}  # whether it is sound, for those that answered
-        self.missing: set[str] = set()
         own_answer = door.answer(job.made_up_rows, lambda _: None, masks=None, whole_noise=True)
         self._known = door.read(door.decode(own_answer), devices=1, with_whole_noise=1)
         keys = {name: PrivateKeys.generate() for name in STAND_INS if fleet}
@@ -72,8 +72,8 @@ class Drill:
         for name, key in suspects.items():
             members = {name: key} | {each: own.public.sealing for each, own in keys.items()}
             circle = Circle(number, members, QUORUM) if fleet else None
-            agenda = replace(self.agenda, cohort=list(members), circle=circle)
-            self._rounds[name] = Round(agenda, now, charge=lambda: None)
+            alone = replace(agenda, cohort=list(members), circle=circle)
+            self._rounds[name] = Round(alone, now, charge=lambda: None)
 
     @property
     def is_over(self) -> bool:

@@ -10,10 +10,11 @@ from coordinator.forecast import Forecast, excuses
 from coordinator.gathering import Gathering
 from coordinator.job_store import JobStore
 from coordinator.outbox import Outbox
+from coordinator.proceeding import Agenda, Proceeding
 from coordinator.registry import Registry
 from coordinator.reports import ENDED, Outcome, RoundReport, State
 from coordinator.roster import Roster
-from coordinator.round import Agenda, Failure, Round
+from coordinator.round import Failure, Round
 from coordinator.strategies.caveats import caveats, why_no_model
 from coordinator.strategies.plan import Plan, Step
 from fedmq_core.privacy.door import Total
@@ -52,12 +53,13 @@ class JobRun:
             guarantee=task.guarantee,
             reserve=self._plan.purse.reserve(),
         )
-        self.round: Round | Drill | None = None
+        self.round: Proceeding | None = None
         self._is_dry_run = store.is_dry_run(job)
         self._has_forecast = store.forecast(job) is not None
         self._gathering = Gathering(task.round, roster)
         self._cohorts = Cohorts(task, self.job, roster)
         self._progress = store.progress(job) or self._plan.start()
+        self._model = store.newest_model(job)
         self._step = self._plan.next_step(self._progress, store.rounds.spent(job))
         self._state: State = "queued"
         self._note: str | None = None
@@ -137,10 +139,7 @@ class JobRun:
             return
         if not self._has_forecast:
             self._forecast()
-        self._store.rounds.open(self.job.id, number, step.stage, len(agenda.cohort))
-        self.round = Round(agenda, now, charge=partial(self._charge, agenda))
-        self._enter("running", None)
-        self._play(self.round, now)
+        self._begin(Round(agenda, now, charge=partial(self._charge, agenda)), now)
 
     def _due_for_a_drill(self) -> list[str]:
         """A device that an earlier job benched may have been mended since."""
@@ -155,17 +154,20 @@ class JobRun:
         fleet = self._outbox.fleet if self._task.shares_noise(len(self._roster.members)) else None
         timeout = self._task.round.timeout
         question = step.question.replace(screen=None)  # which might blank every made-up row
-        self.round = Drill(self.job, number, question, keys, fleet, timeout, now)
-        self._store.rounds.open(self.job.id, number, "drill", len(suspects))
+        self._begin(Drill(self.job, number, question, keys, fleet, timeout, now), now)
+
+    def _begin(self, round: Proceeding, now: float) -> None:
+        self.round, agenda = round, round.agenda
+        self._store.rounds.open(self.job.id, agenda.number, agenda.step.stage, len(agenda.cohort))
         self._enter("running", None)
-        self._play(self.round, now)
+        self._play(round, now)
 
     def _charge(self, agenda: Agenda) -> None:
         if spend := agenda.step.spend:
             self._store.rounds.charge(agenda.number, spend, shared_noise=bool(agenda.circle))
             self._protection = self._store.rounds.protection(self.job.id, self.job.guarantee)
 
-    def _play(self, round: Round | Drill, now: float) -> None:
+    def _play(self, round: Proceeding, now: float) -> None:
         self._roster.send_each(round.tick(now))
         if isinstance(round, Round) and round.result:
             self._close_round(round, round.result, now)
@@ -183,7 +185,7 @@ class JobRun:
         self._resume_at = now + self._task.round.pause
         self._step = self._plan.next_step(self._progress, self._store.rounds.spent(self.job.id))
 
-    def _close(self, round: Round | Drill, outcome: Outcome, answers: int, now: float) -> None:
+    def _close(self, round: Proceeding, outcome: Outcome, answers: int, now: float) -> None:
         agenda, job = round.agenda, self.job.id
         report = RoundReport(
             number=agenda.number,
@@ -210,7 +212,11 @@ class JobRun:
         self._progress = progress
         self._store.save_progress(job, progress)
         if model:
+            # The model that an evaluation leaves is the last one rescaled, which is no learning.
+            if self._model and agenda.step.stage == "training":
+                self._store.curves.extend(job, self._model, model)
             self._store.add_model(job, agenda.number, model)
+            self._model = model
         return "counted"
 
     def _end(self, cause: str | None) -> None:

@@ -135,18 +135,16 @@ class JobStore:
 
     def add_model(self, job: int, round: int, model: Model) -> None:
         """It takes the place of the job's last one, under a new version."""
-        with self.transaction():
-            # The model that an evaluation leaves is the last one rescaled, which is no learning.
-            if self.rounds.stage(round) == "training" and (before := self._newest_model(job)):
-                self.curves.extend(job, before, model)
-            self._database.insert(
-                "REPLACE INTO models (job, round, document) VALUES (?, ?, ?)",
-                *(job, round, model.model_dump_json()),
-            )
+        statement = "REPLACE INTO models (job, round, document) VALUES (?, ?, ?)"
+        self._database.execute(statement, (job, round, model.model_dump_json()))
+
+    def newest_model(self, job: int) -> Model | None:
+        stored = self._part(job, "models", "document")
+        return Model.model_validate_json(stored) if stored else None
 
     def model(self, job: int) -> Model:
         """The job's newest model."""
-        if not (model := self._newest_model(job)):
+        if not (model := self.newest_model(job)):
             state = self.report(job).state
             raise UserError(f"job {job} has no model: it is {state}. See `fedmq status`.")
         return model
@@ -222,10 +220,6 @@ class JobStore:
     def _unended(self) -> list[int]:
         query = f"SELECT id FROM jobs WHERE state IN {UNENDED} ORDER BY id"
         return [job for (job,) in self._database.execute(query)]
-
-    def _newest_model(self, job: int) -> Model | None:
-        stored = self._part(job, "models", "document")
-        return Model.model_validate_json(stored) if stored else None
 
     def _part(self, job: int, table: str, column: str) -> Any:
         return self._database.value(f"SELECT (SELECT {column} FROM {table} WHERE job = ?)", job)

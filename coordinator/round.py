@@ -2,17 +2,15 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Literal
 
 from coordinator.exchange import Exchange, Patience
-from coordinator.strategies.plan import Step
+from coordinator.proceeding import Agenda, Proceeding, Unseal
 from fedmq_core.errors import Dropped
-from fedmq_core.privacy.door import Door, Total, Vector
+from fedmq_core.privacy.door import Total, Vector
 from fedmq_core.privacy.secure_sum.circle import Circle
 from fedmq_core.privacy.secure_sum.records import Shares
 from fedmq_core.protocol.messages import (
-    Again,
     Prepared,
     Query,
     Refusal,
@@ -25,7 +23,6 @@ from fedmq_core.protocol.messages import (
 )
 
 Failure = Literal["below_quorum", "spoiled"]
-Unseal = Callable[[Update | Reveal], bytes]
 
 # However many stragglers there are, all three exchanges end within one timeout.
 FOR_SET_UP = Patience(for_stragglers=1 / 4, for_enough=1 / 2)
@@ -37,40 +34,23 @@ MIN_SENDINGS = 8  # within the timeout, to a device that stays silent
 _REPLIES = {"set_up": "prepared", "query": "update", "unmask": "reveal"}
 
 
-@dataclass(frozen=True)
-class Agenda:
-    job: int
-    number: int
-    step: Step
-    door: Door
-    cohort: list[str]
-    quorum: int
-    timeout: float
-    circle: Circle | None = None  # None: no masks
-    again: Again | None = None  # the question in short
-    briefed: set[str] = field(default_factory=set)  # the devices that should understand that
-    likely_to_recur: bool = False  # the next round should have the same cohort
-
-
-class Round:
+class Round(Proceeding):
     """Keeps only the running sum: no device's own answer outlives its arrival."""
 
     def __init__(self, agenda: Agenda, now: float, charge: Callable[[], None]) -> None:
         """Calls `charge` before it asks for anything that costs privacy."""
-        self.agenda = agenda
-        self.opened_at = self._now = now
+        super().__init__(agenda, now)
         self.answered: set[str] = set()
-        self.missing: set[str] = set()  # silent when an exchange ended, or of no use in it
         self.suspects: set[str] = set()  # one of which sent what no healthy device can
         self.next_circle: Circle | None = None
         self.result: Total | Failure | None = None
         self._cohort = set(agenda.cohort)
         self._gone: set[str] = set()
-        self._clock_started = now
+        self._clock_started = self._now = now
         self._sum: Vector | None = None
         self._with_whole_noise = 0
         self._script = self._play(charge)
-        self._exchange = next(self._script)
+        self._exchange = Exchange({}, 0, bool, FOR_SET_UP)  # over at once, so the first tick starts
 
     def _play(self, charge: Callable[[], None]) -> Iterator[Exchange]:
         agenda, circle = self.agenda, self.agenda.circle
@@ -142,7 +122,6 @@ class Round:
         return Exchange(requests, 0, lambda _: circle.can_unmask(), FOR_SHARES)
 
     def tick(self, now: float) -> Mapping[str, Request]:
-        """Moves on to the next exchange, or to the result. Returns what is due to be sent."""
         self._now = now
         while self._exchange.is_over(self._part_gone(now)):
             self.missing |= self._exchange.silent
@@ -158,14 +137,12 @@ class Round:
         return len(self._exchange.silent)
 
     def is_waiting(self, now: float) -> bool:
-        """Whether a tick would do nothing."""
         return self._exchange.is_waiting(now, self._part_gone(now))
 
     def involves(self, device: str) -> bool:
         return device in self._cohort
 
     def hold(self, now: float) -> None:
-        """Restarts the clock of a round that cannot count yet: waiting is free, a retry is not."""
         if not self._exchange.has_enough():
             self._clock_started = now
 
@@ -177,7 +154,6 @@ class Round:
         return self._exchange.reminder(device)
 
     def hear(self, device: str, reply: Reply, now: float, unseal: Unseal) -> None:
-        """Raises Dropped unless this is the first good reply to the request that is open."""
         exchange = self._exchange
         is_for_this = (reply.job, reply.round) == (self.agenda.job, self.agenda.number)
         if not is_for_this or self._part_gone(now) > 1:

@@ -91,9 +91,6 @@ class RoundStore:
             (job, count),
         )
 
-    def stage(self, number: int) -> str:
-        return str(self._database.value("SELECT stage FROM rounds WHERE number = ?", number))
-
     def tally(self) -> Tally:
         rows = self._database.execute("SELECT * FROM outcome_totals").fetchall()
         return Tally(

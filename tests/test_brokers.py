@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from broker.embedded import free_port
-from fedmq_core import link
+from fedmq_core import link, session, watchful_client
 from fedmq_core.broker_access import BrokerAccess
 from fedmq_core.errors import UserError
 from fedmq_core.learning.predictor import Scaling
@@ -97,7 +97,8 @@ def test_a_broker_with_the_wrong_certificate_is_refused(mosquitto, fault):
 
 
 def test_training_does_not_starve_the_keep_alive(mosquitto, monkeypatch):
-    monkeypatch.setattr(link, "KEEPALIVE_SECONDS", 2)
+    monkeypatch.setattr(session, "KEEPALIVE_SECONDS", 2)
+    monkeypatch.setattr(watchful_client, "IDLE_LOOK_SECONDS", 0.2)
     mosquitto.options.append("log_type all")
     mosquitto.start()
     rows = Rows(*readings(2000, 0))
@@ -175,7 +176,8 @@ def test_addresses_that_cannot_work_together_are_refused(url, cause):
 
 def test_a_broker_that_is_slow_to_confirm_is_waited_for_in_the_end(monkeypatch):
     monkeypatch.setattr(link, "HANDSHAKE_SECONDS", 0.1)
-    monkeypatch.setattr(link, "LOOK_SECONDS", 0.02)
+    monkeypatch.setattr(watchful_client, "LOOK_SECONDS", 0.02)
+    monkeypatch.setattr(watchful_client, "IDLE_LOOK_SECONDS", 0.02)
     monkeypatch.setattr(link, "FIRST_PAUSE_SECONDS", 0.01)
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.settimeout(20)

@@ -68,7 +68,8 @@ class HeldFleet(RealFleet):
             wait_for(lambda: "waiting for devices" in (self.report().note or ""))
 
     def hold(self, phase, devices):
-        stage_of = cache(lambda number: self.stored.jobs.rounds.stage(number))
+        query = "SELECT stage FROM rounds WHERE number = ?"
+        stage_of = cache(lambda number: self.stored.database.value(query, number))
 
         def belongs(message):
             kind = message["type"]
