@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.versus.measures import ROOT
-from benchmarks.wide import files, intake, live, predicting
+from benchmarks.wide import files, fleets, intake, live, predicting, start_up
 from benchmarks.wide.bench import Bench
 from fedmq_core.command_line import print_table
 
@@ -24,6 +24,9 @@ MEASURES = [
     intake.label,
     live.latency,
     live.idle,
+    fleets.operate,
+    fleets.dashboard,
+    start_up.start_up,
 ]
 
 
