@@ -5,7 +5,7 @@ from argparse import ArgumentParser, BooleanOptionalAction
 from pathlib import Path
 
 from edge_agent.arguments import add_model_kind, add_reading_options
-from fedmq_core.command_line import (
+from fedmq_core.arguments import (
     CommandLine,
     add_broker_options,
     add_directory,
@@ -13,8 +13,8 @@ from fedmq_core.command_line import (
     add_installation,
     add_json,
     positive,
-    run,
 )
+from fedmq_core.command_line import run
 
 A_TOKEN = "from `fedmq invite`; or -, to read it from standard input"
 

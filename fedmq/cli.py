@@ -8,7 +8,7 @@ from pathlib import Path
 
 from edge_agent.arguments import add_model_kind, add_reading_options
 from fedmq.sweep import DEFAULT_EPSILONS, DEFAULT_RUNS
-from fedmq_core.command_line import (
+from fedmq_core.arguments import (
     CommandLine,
     add_broker_options,
     add_directory,
@@ -16,8 +16,8 @@ from fedmq_core.command_line import (
     add_installation,
     add_json,
     positive,
-    run,
 )
+from fedmq_core.command_line import run
 
 SERVER_EXTRA_MISSING = (
     "error: this command is for operators and needs fedmq[server]. "

@@ -75,6 +75,8 @@ def _given(options: Namespace, names: Iterable[str]) -> str | None:
 
 
 def status(options: Namespace) -> None:
+    if options.json and options.watch:
+        raise UserError("--json prints one document, so it does not go with --watch. Keep one.")
     fleet = Fleet(options.fleet)
     if options.json:
         identity = {"fleet": fleet.settings.name, "broker": str(fleet.settings.devices_access)}
