@@ -74,7 +74,12 @@ def command_line() -> CommandLine:
 
 def _add_owners_choices(command: ArgumentParser) -> None:
     add = command.add_argument
-    add("--data", metavar="FILE", type=Path, help="a CSV or JSON Lines file to learn from")
+    add(
+        "--data",
+        metavar="FILE",
+        type=Path,
+        help='a CSV or JSON Lines file to learn from, or several, as in "logs/*.csv"',
+    )
     add("--profile", metavar="NAME", help="the class of device, such as pi-4 (default: detected)")
     add(
         "--noise",

@@ -138,6 +138,15 @@ def test_a_backup_replaces_only_a_backup(tmp_path):
     assert log.read_text().startswith(FEATURES[0])
 
 
+def test_join_takes_a_pattern_for_its_data(fleet):
+    fleet.fedmq("init")
+    token = fleet.stored.invite(["pi"], 60)[0].token()
+    options = ["--data", fleet.folder / "*.csv", "--timeout", 0.1]
+    assert "*.csv: No such file" in fleet.join("pi", token, *options, fails=True).stderr
+    write_readings(fleet.folder / "today.csv", rows=5)
+    assert "Start the broker" in fleet.join("pi", token, *options, fails=True).stderr
+
+
 def test_jobs_can_be_queued_and_cancelled_while_the_coordinator_is_down(fleet):
     fleet.fedmq("init")
     assert "never replaced" in fleet.fedmq("init", fails=True).stderr

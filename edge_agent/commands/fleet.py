@@ -1,15 +1,18 @@
 """Joining a fleet, taking part in it, and what that has cost."""
 
+import glob
 import logging
 import time
 from argparse import Namespace
 from functools import partial
+from pathlib import Path
 
 from edge_agent.budget.ledger import Ledger
 from edge_agent.budget.statement import print_statement, statement
 from edge_agent.commands.inputs import owners_changes, read_token
 from edge_agent.enrolment import enrol
 from edge_agent.sources.once import check_readable
+from edge_agent.sources.patterns import FilePattern
 from edge_agent.state import StateDirectory
 from edge_agent.station import Station
 from fedmq_core.broker_access import BrokerAccess
@@ -34,7 +37,7 @@ def join(options: Namespace) -> None:
     state, changes = StateDirectory(options.state), owners_changes(options)
     settings = state.settings_with(changes)
     if options.data:  # a file that cannot be read should fail now, before the token is used up
-        check_readable(options.data)
+        check_readable(_first_match(options.data))
     state.path.mkdir(mode=0o700, parents=True, exist_ok=True)
     with own_directory(state.path, "an agent"):
         enrol(state.applying_with(invitation, broker), options.timeout)
@@ -43,6 +46,12 @@ def join(options: Namespace) -> None:
     if not settings.sources:
         log.info("to take part in jobs, add a [[source]] to %s", state.settings_file)
     log.info("start the agent with: %s", shell_line("fedmq-agent", "run", "--state", state.path))
+
+
+def _first_match(pattern: Path) -> Path:
+    """Or the pattern itself, which is then reported as missing."""
+    found = glob.iglob(FilePattern(str(pattern)).glob, recursive=True)  # noqa: PTH207
+    return Path(min(found, default=pattern))
 
 
 def run(options: Namespace) -> None:
