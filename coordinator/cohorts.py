@@ -9,7 +9,7 @@ from coordinator.round import Round
 from coordinator.strategies.plan import Step
 from fedmq_core.privacy.door import Sharing
 from fedmq_core.privacy.secure_sum.circle import Circle
-from fedmq_core.privacy.secure_sum.graph import sharers
+from fedmq_core.privacy.secure_sum.graph import GraphRule, sharers
 from fedmq_core.protocol.messages import Again, Job
 from fedmq_core.tasks.task import Task
 
@@ -24,7 +24,8 @@ _random = random.SystemRandom()
 class Cohorts:
     """Draws at random, but benches a device that keeps missing rounds: each miss is a timeout."""
 
-    def __init__(self, task: Task, job: Job, roster: Roster) -> None:
+    def __init__(self, task: Task, job: Job, roster: Roster, graphs: GraphRule) -> None:
+        self._graphs = graphs
         self._task = task
         self._job = job
         self._roster = roster
@@ -79,4 +80,4 @@ class Cohorts:
         old = self._last and self._last.next_circle
         if old and (old.round, old.members, len(old.deposits)) == (number, members, len(members)):
             return old
-        return Circle(number, members, quorum)
+        return Circle(number, members, quorum, self._graphs)

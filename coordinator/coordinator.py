@@ -18,6 +18,7 @@ from fedmq_core.echoes import Unfinished
 from fedmq_core.errors import Dropped
 from fedmq_core.machine import Machine
 from fedmq_core.pace import Pace
+from fedmq_core.privacy.secure_sum.graph import GraphRule, choose_graph
 from fedmq_core.protocol.envelopes import Opener
 from fedmq_core.protocol.keys import PrivateKeys
 from fedmq_core.protocol.messages import UP, Handover, Hello, Presence, Probe, Refusal, parse
@@ -39,9 +40,11 @@ class Coordinator(Machine):
         keys: PrivateKeys,
         database: Database,
         calendar: Callable[[], float] = time.time,
+        graphs: GraphRule = choose_graph,
     ) -> None:
         """`calendar` gives the time for schedules, which must hold across restarts."""
         self._calendar = calendar
+        self._graphs = graphs
         self._topics = topics = Topics(fleet)
         super().__init__(
             topics.status,
@@ -137,8 +140,8 @@ class Coordinator(Machine):
         if not self._run or self._run.has_ended:
             self._last_job = self._run.status() if self._run else self._last_job
             job = self._jobs.first_in_line()
-            stores = self._jobs, self._registry
-            self._run = JobRun(job, *stores, self._roster, self._outbox) if job else None
+            parts = self._jobs, self._registry, self._roster, self._outbox, self._graphs
+            self._run = JobRun(job, *parts) if job else None
         if self._run is not before:
             self._roster.offer(self._run.job if self._run else None)
 

@@ -18,6 +18,7 @@ from coordinator.round import Failure, Round
 from coordinator.strategies.caveats import caveats, why_no_model
 from coordinator.strategies.plan import Plan, Step
 from fedmq_core.privacy.door import Total
+from fedmq_core.privacy.secure_sum.graph import GraphRule
 from fedmq_core.protocol.events import JobEvent, ModelEvent, RoundEvent
 from fedmq_core.protocol.messages import Job
 from fedmq_core.protocol.status import JobStatus
@@ -35,7 +36,13 @@ _REMEDIES: dict[Outcome, str] = {
 
 class JobRun:
     def __init__(
-        self, job: int, store: JobStore, registry: Registry, roster: Roster, outbox: Outbox
+        self,
+        job: int,
+        store: JobStore,
+        registry: Registry,
+        roster: Roster,
+        outbox: Outbox,
+        graphs: GraphRule,
     ) -> None:
         self._store = store
         self._registry = registry
@@ -57,7 +64,7 @@ class JobRun:
         self._is_dry_run = store.is_dry_run(job)
         self._has_forecast = store.forecast(job) is not None
         self._gathering = Gathering(task.round, roster)
-        self._cohorts = Cohorts(task, self.job, roster)
+        self._cohorts = Cohorts(task, self.job, roster, graphs)
         self._progress = store.progress(job) or self._plan.start()
         self._model = store.newest_model(job)
         self._step = self._plan.next_step(self._progress, store.rounds.spent(job))

@@ -113,7 +113,7 @@ class Round(Proceeding):
         job, number, survivors = self.agenda.job, self.agenda.number, self.answered
         renew = self.agenda.likely_to_recur and len(survivors) == len(circle.members)
         if renew:
-            self.next_circle = Circle(number + 1, circle.members, circle.quorum)
+            self.next_circle = circle.successor()
         requests = {
             name: Unmask(job=job, round=number, fates=circle.fates(name, survivors), renew=renew)
             for name in circle.members

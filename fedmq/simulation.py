@@ -22,6 +22,7 @@ from fedmq_core.broker_access import BrokerAccess
 from fedmq_core.database import Database, open_database
 from fedmq_core.errors import UserError
 from fedmq_core.learning.model import Model
+from fedmq_core.privacy.secure_sum.graph import Graph, GraphRule, choose_graph
 from fedmq_core.protocol.invitation import Invitation
 from fedmq_core.protocol.keys import PrivateKeys
 from fedmq_core.protocol.topics import Packet
@@ -35,7 +36,8 @@ NO_LIFETIME_LIMIT = 1e9  # past what a real device may set: simulated ones live 
 class Simulation:
     """`carry` is the network: it gives the packets that arrive for each one that is sent."""
 
-    def __init__(self, database: Database | None = None) -> None:
+    def __init__(self, database: Database | None = None, graphs: GraphRule = choose_graph) -> None:
+        self._graphs = graphs
         self.settings = FleetSettings(name="simulation", broker=BrokerAccess(url="mqtt://memory"))
         self.keys = PrivateKeys.generate()
         self.database = database or open_database(None, MIGRATIONS, create=True)
@@ -47,7 +49,7 @@ class Simulation:
 
     def start_coordinator(self) -> None:
         self.coordinator = Coordinator(
-            self.settings.name, self.keys, self.database, lambda: self.now
+            self.settings.name, self.keys, self.database, lambda: self.now, self._graphs
         )
         self.deliver(self.coordinator.connected(self.now))
 
@@ -94,13 +96,18 @@ def device_files(folder: Path, without: Path | None) -> list[Path]:
     return paths
 
 
+def two_neighbours(cohort: int, quorum: int) -> Graph:
+    """Masks cancel exactly with any number. More guard only against collusion and dropouts."""
+    return Graph(reach=1, threshold=2)
+
+
 def simulate_job(
     task: Task, devices: Sequence[Readings], start: Model | None = None
 ) -> tuple[JobStore, int]:
     """Runs `task` to its end on fresh devices that agree to it, one for each set of readings."""
     if task.round.devices_needed(len(devices)) > len(devices):
         raise UserError(f"round.min_devices is more than the {len(devices)} files. Lower it.")
-    simulation = Simulation()
+    simulation = Simulation(graphs=two_neighbours)
     for number, readings in enumerate(devices, 1):
         Casting(readings, task.columns, labelled=True).required()
         settings = AgentSettings.model_construct(

@@ -7,7 +7,7 @@ import numpy as np
 
 from fedmq_core.errors import Dropped
 from fedmq_core.privacy.secure_sum import shamir
-from fedmq_core.privacy.secure_sum.graph import choose_graph
+from fedmq_core.privacy.secure_sum.graph import GraphRule, choose_graph
 from fedmq_core.privacy.secure_sum.masks import MaskKey, self_mask
 from fedmq_core.privacy.secure_sum.records import Deposit, Fates, Masking, Neighbourhood, Shares
 from fedmq_core.privacy.secure_sum.ring import Words
@@ -17,13 +17,16 @@ from fedmq_core.protocol.keys import can_agree
 class Circle:
     """One round's cohort. `members` maps names to sealing keys, in a random order."""
 
-    def __init__(self, round: int, members: Mapping[str, bytes], quorum: int) -> None:
+    def __init__(
+        self, round: int, members: Mapping[str, bytes], quorum: int, rule: GraphRule = choose_graph
+    ) -> None:
         self.round = round
         self.members = members
         self.quorum = quorum
         self.deposits: dict[str, Deposit] = {}
         self.has_bad_boxes = False  # that would not open
-        self._reach, self._threshold = choose_graph(len(members), quorum)
+        self._rule = rule
+        self._reach, self._threshold = rule(len(members), quorum)
         self._names = list(members)
         self._seats = {name: seat for seat, name in enumerate(members)}
         self._holders = min(2 * self._reach + 1, len(members))
@@ -32,6 +35,9 @@ class Circle:
         self._mask_keys: set[bytes] = set()
         self._shares: dict[str, dict[int, bytes]] = {}  # by dealer, then by position
         self._rebuildable = 0
+
+    def successor(self) -> "Circle":
+        return Circle(self.round + 1, self.members, self.quorum, self._rule)
 
     def neighbourhood(self, name: str) -> Neighbourhood:
         keys = [self.members[other] for other in self._around(name)]

@@ -5,6 +5,7 @@ graph). The sizes follow the analysis of Bell et al. 2020, with the chances work
 """
 
 from bisect import bisect_left
+from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
 from itertools import accumulate
@@ -23,6 +24,9 @@ FAILURE_RISK = Fraction(1, 2**20)
 class Graph(NamedTuple):
     reach: int  # neighbours on each side; half of the cohort means everyone
     threshold: int  # among the neighbours and the device itself
+
+
+GraphRule = Callable[[int, int], Graph]  # from the cohort and the quorum
 
 
 def colluders(cohort: int) -> int:
