@@ -15,14 +15,14 @@ from fedmq_core.tasks.task import Task
 
 # Outside training, a few devices would show only their own part of the classes and ranges.
 MIN_SURVEY_COHORT = 100
-BENCH_GROWTH = 4
+REST_GROWTH = 4
 LATE_SHARES_MISS = 0.25  # its answer counted, and the wait for its shares was short
 
 _random = random.SystemRandom()
 
 
 class Cohorts:
-    """Draws at random, but benches a device that keeps missing rounds: each miss is a timeout."""
+    """Draws at random, but rests a device that keeps missing rounds: each miss is a timeout."""
 
     def __init__(self, task: Task, job: Job, roster: Roster, graphs: GraphRule) -> None:
         self._graphs = graphs
@@ -31,7 +31,7 @@ class Cohorts:
         self._roster = roster
         self._rounds = 0
         self._misses: defaultdict[str, float] = defaultdict(float)  # in a row
-        self._benched_until: Counter[str] = Counter()
+        self._rests_until: Counter[str] = Counter()
         # One order for the job, so that a change of cohort leaves most neighbours as they were.
         self._seats: defaultdict[str, float] = defaultdict(_random.random)
         self._last: Round | None = None
@@ -66,11 +66,11 @@ class Cohorts:
         for name in round.agenda.cohort:
             miss = LATE_SHARES_MISS if name in round.answered else 1
             misses = self._misses[name] = self._misses[name] + miss if name in round.missing else 0
-            self._benched_until[name] = self._rounds + BENCH_GROWTH ** int(misses) * (misses >= 2)
+            self._rests_until[name] = self._rounds + REST_GROWTH ** int(misses) * (misses >= 2)
 
     def _pool(self) -> list[str]:
         ready = list(self._roster.ready)
-        reliable = [name for name in ready if self._benched_until[name] <= self._rounds]
+        reliable = [name for name in ready if self._rests_until[name] <= self._rounds]
         needed = self._task.round.devices_needed(len(self._roster.members))
         return reliable if len(reliable) >= needed else ready
 

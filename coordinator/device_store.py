@@ -134,8 +134,10 @@ class DeviceStore:
             for row in self._database.execute("SELECT * FROM members")
         }
 
-    def ever_enrolled(self) -> list[str]:
-        return self._names("TRUE")
+    def holders(self, names: Iterable[str]) -> dict[str, bytes | None]:
+        """Of those that were ever enrolled, each one's signing key, or None if it is revoked."""
+        query = "SELECT name, iif(revoked_at ISNULL, signing_key, NULL) FROM devices WHERE name = ?"
+        return dict(tuple(row) for name in names for row in self._database.execute(query, (name,)))
 
     def revoked(self) -> list[str]:
         return self._names("revoked_at NOT NULL")

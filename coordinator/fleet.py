@@ -107,8 +107,7 @@ def invitations(
     names: list[str],
     lifetime_seconds: float,
 ) -> list[Invitation]:
-    access, known = settings.devices_access, set(devices.ever_enrolled())
-    holders = {name: keys.signing for name, keys in devices.keys().items()}
+    access, holders = settings.devices_access, devices.holders(names)
     return [
         Invitation(
             fleet=settings.name,
@@ -118,7 +117,7 @@ def invitations(
             broker=access.url,
             ca=access.ca,
             has_login=bool(settings.mosquitto),
-            replaces_at=time.time() if name in known else None,
+            replaces_at=time.time() if name in holders else None,
             holder=holders.get(name),
         )
         for name, secret in devices.invite(names, lifetime_seconds).items()

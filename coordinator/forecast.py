@@ -1,13 +1,15 @@
 """Who would take part in a job and where it would leave their budgets, before it spends any."""
 
 from collections import Counter
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from coordinator.roster import Roster
 from fedmq_core.privacy.accounting import Noise, Outlook
 from fedmq_core.protocol.status import EXPLANATIONS, Reason
 from fedmq_core.records import Record
 from fedmq_core.tasks.task import Task
+
+if TYPE_CHECKING:  # commands read forecasts, and need not load the protocol for that
+    from coordinator.roster import Roster
 
 
 class Forecast(Record):
@@ -19,7 +21,7 @@ class Forecast(Record):
     after: Outlook | None  # on the device with the least to spare
 
     @classmethod
-    def of(cls, task: Task, roster: Roster) -> Self:
+    def of(cls, task: Task, roster: "Roster") -> Self:
         ready, sitting_out = roster.ready, roster.sitting_out
         outlooks = (roster.members[name].outlook for name in ready)
         shared = task.shares_noise(min(task.round.cohort_size(len(ready)), len(ready)))

@@ -41,11 +41,14 @@ allow_no_privacy = false
 
 # `profile` is detected from the board unless set to one of
 # {", ".join(sorted(PROFILES))}.
-
-# `data` is a file to learn from. For more, add a section for each source at the end of this file:
+# `data` is a file to learn from.
+"""
+# These come last, as a key that stood below them would belong to whichever is uncommented.
+AGENT_TOML_SECTIONS = """
+# For more than one file, add a section for each source at the end of this file:
 #
 #   [[source]]
-#   topic = "zigbee2mqtt/{{room}}_climate"  # or file, sqlite with table, or command
+#   topic = "zigbee2mqtt/{room}_climate"  # or file, sqlite with table, or command
 #
 #   [local_broker]
 #   url = "mqtt://127.0.0.1:1883"

@@ -15,7 +15,7 @@ from edge_agent.credentials import KEY_FILE, MEMBERSHIP_FILE, Application, Crede
 from edge_agent.readings.labels import LabelBook
 from edge_agent.readings.store import ReadingStore
 from edge_agent.rows.feeds import Readings
-from edge_agent.settings import AGENT_TOML, AgentSettings, Membership
+from edge_agent.settings import AGENT_TOML, AGENT_TOML_SECTIONS, AgentSettings, Membership
 from edge_agent.sources.viewpoint import Viewpoint
 from fedmq_core.broker_access import BrokerAccess
 from fedmq_core.command_line import sudo_hint
@@ -113,7 +113,7 @@ class StateDirectory:
             self.settings_file.read_text("utf-8-sig") if exists else AGENT_TOML
         )
         document.update(changes)
-        write_file(self.settings_file, tomlkit.dumps(document))
+        write_file(self.settings_file, tomlkit.dumps(document) + AGENT_TOML_SECTIONS * (not exists))
 
     def applying_with(
         self, invitation: Invitation, broker: BrokerAccess | None = None

@@ -12,6 +12,7 @@ from fedmq.exports import read_model
 from fedmq.job_options import job_changes, with_job_options
 from fedmq.scoring import read_test_file
 from fedmq.simulation import device_files
+from fedmq_core.errors import UserError
 from fedmq_core.learning.model import Model
 from fedmq_core.learning.rows import Rows
 from fedmq_core.tasks.task import Task
@@ -27,6 +28,8 @@ class Trial(NamedTuple):
 
 
 def prepare_trial(options: Namespace) -> Trial:
+    if options.task and options.model:
+        raise UserError("--model goes with --label. With --task, set model in the task file.")
     paths = device_files(options.folder, without=options.test)
     devices = [read_file(path, reading_options(options)) for path in paths]
     if options.task:

@@ -20,6 +20,8 @@ from fedmq_core.errors import UserError
 
 SERVICE_DIRECTORIES = {"fleet": "/var/lib/fedmq", "state": "/var/lib/fedmq-agent"}
 
+INSIST_SECONDS = 0.5
+
 _ANY_REMEDY = "Check the path, its permissions and the free space."
 _REMEDIES: dict[type[OSError], str] = {
     FileNotFoundError: "Check its spelling, and which folder you are in.",
@@ -64,13 +66,22 @@ def run(arguments: Namespace) -> None:
 
 @contextmanager
 def _stoppable() -> Iterator[None]:
-    """SQLite turns a KeyboardInterrupt in one of our callbacks into an error of its own."""
+    """A request to stop ends the block with KeyboardInterrupt, wherever it lands.
+
+    SQLite's callbacks turn that into another error. Finalisers and some imports swallow it.
+    """
     requests = []
 
     def stop(number: int, _: object) -> NoReturn:
         requests.append(number)
+        signal.setitimer(signal.ITIMER_REAL, INSIST_SECONDS, INSIST_SECONDS)
         raise KeyboardInterrupt
 
+    def insist(*_: object) -> None:
+        if not sys.exception():  # or the block is already tidying up
+            signal.raise_signal(requests[0])
+
+    signal.signal(signal.SIGALRM, insist)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
     try:
@@ -79,6 +90,8 @@ def _stoppable() -> Iterator[None]:
         if requests:
             raise KeyboardInterrupt from None
         raise
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def _collect_garbage_promptly() -> None:

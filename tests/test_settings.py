@@ -3,6 +3,7 @@ import sqlite3
 import pytest
 
 from edge_agent.settings import AgentSettings
+from edge_agent.state import StateDirectory
 from fedmq_core.database import open_database
 from fedmq_core.errors import UserError
 from fedmq_core.tasks.task import Task
@@ -64,3 +65,11 @@ def test_a_lost_or_damaged_database_is_never_started_afresh(tmp_path, content):
         path.write_bytes(content)
     with pytest.raises(UserError, match="backup"):
         open_database(path, ["CREATE TABLE t (a)"], create=False)
+
+
+def test_the_samples_in_a_new_agent_toml_work_when_uncommented(tmp_path):
+    state = StateDirectory(tmp_path)
+    state.save_settings({"data": "log.csv", "profile": "pi-4"})
+    state.settings_file.write_text(state.settings_file.read_text().replace("#   ", ""))
+    settings = state.settings_with({})
+    assert (len(settings.sources), settings.predictions.topic) == (2, "home/predictions")

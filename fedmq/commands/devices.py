@@ -19,7 +19,7 @@ MAX_INVITATIONS = 100_000  # at once
 
 def invite(options: Namespace) -> None:
     fleet, names = Fleet(options.fleet), _names(options)
-    if again := sorted(set(names) & set(fleet.devices.ever_enrolled())):
+    if again := sorted(fleet.devices.holders(names)):
         log.warning(
             "enrolled before: %s. Another device that uses such a token takes the name over, and "
             "its older readings count as spent",

@@ -225,7 +225,7 @@ class LocalEpochs(_Training):
         emphasis = self._emphasised(rows, counts)
         kept = max(1 - self.learning_rate * self.proximal, 0)  # the pull never overshoots
         for first in range(0, len(rows), batch_size):
-            chosen = order[first : first + batch_size]
+            chosen = order[first : first + batch_size] if batch_size < len(rows) else slice(None)
             batch = inputs[chosen]
             errors = self.residuals(batch @ (start + change), rows.labels[chosen])
             gradient = batch.T @ (errors * emphasis[chosen]) / max(counts[chosen].sum(), 1)
