@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator
+from operator import add
 
 import numpy as np
 
@@ -13,7 +14,10 @@ from edge_agent.rows.maker import RowMaker
 from edge_agent.rows.making import row_makers
 from edge_agent.rows.permit import EVERYTHING
 from fedmq_core.learning.model import Model
-from fedmq_core.records import Integers
+from fedmq_core.records import Floats, Integers
+
+_HEADS = np.array([f",{number / 1000:.3f}" for number in range(1001)])
+_TAILS = np.array([f"{number:03}" for number in range(1000)])
 
 
 def prediction_table(model: Model, readings: Readings) -> Iterator[str]:
@@ -25,22 +29,34 @@ def prediction_table(model: Model, readings: Readings) -> Iterator[str]:
     place = "record" if makers[0].stream.timing == "none" else "time"
     heading = ["room"] * has_rooms + [place] * is_placed
     yield _csv_line([*heading, "prediction", *(f"p_{name}" for name in model.classes)]) + "\n"
-    # One template for each outcome, as formatting is much faster than csv.writer on floats.
-    templates = [_template(name) + ",%.6f" * len(model.classes) + "\n" for name in model.classes]
-    templates = [*(templates or ["%.9g\n"]), ("," * len(model.classes) or '""') + "\n"]
+    blank = "," * len(model.classes) or '""'
     for maker in makers:
-        room = f"{_template(maker.scene.lead.room)}," * has_rooms
+        room = f"{_cell(maker.scene.lead.room)}," * has_rooms
         for numbers in maker.numbers(EVERYTHING):
             features = maker.features(numbers, EVERYTHING)
-            complete = maker.complete(features)
-            outcomes, chances = model.calibrated.decide(features, model.priorities)
-            kinds = np.where(complete, outcomes if model.classes else 0, -1).tolist()
-            lines = [templates[kind] for kind in kinds]
+            lines = _predictions(model, features)
+            for row in np.flatnonzero(~maker.complete(features)).tolist():
+                lines[row] = blank
             if is_placed:
                 places = zip(_places(maker, numbers), lines, strict=True)
                 lines = [f"{room}{place},{line}" for place, line in places]
-            values = (chances if model.classes else outcomes)[complete]
-            yield "".join(lines) % tuple(values.ravel().tolist())
+            yield "\n".join([*lines, ""])
+
+
+def _predictions(model: Model, features: Floats) -> list[str]:
+    outcomes, chances = model.calibrated.decide(features, model.priorities)
+    if not model.classes:
+        return list(map("{:.9g}".format, outcomes.tolist()))
+    names = np.array(list(map(_cell, model.classes)), object)
+    return list(map(add, names[outcomes].tolist(), _with_six_decimals(chances)))
+
+
+def _with_six_decimals(chances: Floats) -> list[str]:
+    """A comma and a probability for each class. Looking digits up beats formatting fivefold."""
+    heads, tails = np.divmod(np.rint(chances * 1e6).astype(np.int32, order="C"), 1000)
+    cells = np.char.add(_HEADS[heads], _TAILS[tails])
+    lines: list[str] = cells.view((str, len(",0.000000") * chances.shape[1])).ravel().tolist()
+    return lines
 
 
 def _places(maker: RowMaker, numbers: Integers) -> Iterator[str]:
@@ -51,17 +67,13 @@ def _places(maker: RowMaker, numbers: Integers) -> Iterator[str]:
     return map(show, maker.times(numbers).tolist())
 
 
-def _template(cell: str) -> str:
-    return _csv_line([_as_text(cell)]).replace("%", "%%")
+def _cell(text: str) -> str:
+    """Keeps a spreadsheet from running a name as a formula."""
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not is_number(text)
+    return _csv_line([f"'{text}" if is_formula else text])
 
 
 def _csv_line(cells: list[str]) -> str:
     line = io.StringIO()
     csv.writer(line).writerow(cells)
     return line.getvalue().removesuffix("\r\n")
-
-
-def _as_text(cell: str) -> str:
-    """Keeps a spreadsheet from running a name as a formula."""
-    formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not is_number(cell)
-    return f"'{cell}" if formula else cell

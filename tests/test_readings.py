@@ -1,19 +1,23 @@
 import csv
 import io
+from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edge_agent.formats.data_file import MAX_LINE_CHARACTERS
+from edge_agent.formats.cells import texts
+from edge_agent.formats.lines import MAX_LINE_CHARACTERS
+from edge_agent.formats.numbers import NumberStyle
+from edge_agent.formats.regular_lines import RegularLines
 from edge_agent.inspection.summary import summarise
 from edge_agent.rows.making import labelled_rows, row_makers
 from edge_agent.rows.permit import EVERYTHING
 from edge_agent.sources.once import read_file
 from fedmq_core.errors import UserError
 from fedmq_core.learning.rows import Rows, Schema
-from tests.support.sources import Following
+from tests.support.sources import Following, cells
 
 SCHEMA = Schema(label="state", classes=["off", "on"], features=["temp", "hpa"])
 CLEAN = "temp,hpa,state\n-2.5,1013.25,on\n21,998.5,off\n0.125,1002,on\n"
@@ -122,6 +126,60 @@ def test_any_text_gives_a_table_or_a_message(table, header, text):
     assert all(it.count + it.missing + it.words <= rows for it in summarise(feeds).values())
 
 
+ODD_CELLS = [
+    "",
+    " 2 ",
+    "nan",
+    "1e999",
+    "1_0",
+    "1,234",
+    "1.234",
+    "٣",
+    "9" * 70,
+    "on",
+    "Total",
+    "# a",
+]
+
+
+@pytest.mark.parametrize("by_agent", [False, True])
+@settings(max_examples=30)
+@given(
+    st.sampled_from(",;\t"),
+    st.lists(st.sampled_from([*ODD_CELLS, "temp", "7", '"3"', ' "a,b"']), max_size=2),
+    st.integers(0, 3),
+)
+def test_regular_lines_are_read_as_any_others(tmp_path, by_agent, delimiter, odd, place):
+    def read():
+        try:
+            readings = Following(file=path).poll() if by_agent else read_file(path)
+        except UserError as error:
+            return str(error)
+        return [cells(readings, name) for name in names]
+
+    names, usual, path = ["temp", "hpa", "7"], ["x", "1.5", "2"], tmp_path / "log.csv"
+    lines = [names, *[usual] * 4, [*usual[:place], *odd, *usual[place + 1 :]], usual, names]
+    path.write_text("".join(delimiter.join(line) + "\n" for line in lines))
+    with mock.patch("edge_agent.formats.csv_text.records_at_once", return_value=1):
+        regular = read()
+        with mock.patch.object(RegularLines, "columns", return_value=None):
+            assert regular == read()
+
+
+@given(st.lists(st.sampled_from(ODD_CELLS)), st.sampled_from(["", ".", ",", ".,"]))
+def test_a_cell_is_read_alike_whatever_stands_around_it(column, marks):
+    style = NumberStyle(frozenset(marks))
+    assert texts(style.column(column)) == [texts(style.column([cell]))[0] for cell in column]
+
+
+def test_quotes_and_line_numbers_carry_on_from_block_to_block(table):
+    lines = ["temp,hpa,state\n", *["1,2,on\n"] * 5, '3,4,"o\n', 'n"\n', *["5,6,on\n"] * 4]
+    with mock.patch("edge_agent.formats.csv_text.records_at_once", return_value=2):
+        assert cells(table("".join(lines)), "temp") == list("1111135555")
+        with pytest.raises(UserError, match="line 13"):
+            table("".join(lines) + '7,8,"on\n')
+
+
 def test_gaps_switches_and_spellings_of_labels(table):
     text = "temp,hpa,state\nnan,ON,1.0\n,false, 0\ninf,n/a,1\n1,1,\n2,2,7\n3,3,3,3,1\n"
     rows = labelled_rows(table(text), SCHEMA.replace(classes=["0", "1"]))
@@ -168,14 +226,14 @@ def test_for_an_agent_no_line_changes_another_row(tmp_path, place, line):
     ),
     st.data(),
 )
-def test_for_an_agent_blanking_a_line_blanks_only_its_row(tmp_path, cells, data):
+def test_for_an_agent_blanking_a_line_blanks_only_its_row(tmp_path, pairs, data):
     def rows_of(lines):
         (tmp_path / "log.csv").write_text("temp,hpa,state\n,,other\n" + "".join(lines))
         file = Following(file=tmp_path / "log.csv").poll()
         places = (range(place + 1, place + 2) for place in range(len(lines)))
         return [str(rows_at(file, [place])) for place in places]
 
-    lines = [f"{first},{second},{'Off' if first == 'x' else 'other'}\n" for first, second in cells]
+    lines = [f"{first},{second},{'Off' if first == 'x' else 'other'}\n" for first, second in pairs]
     place = data.draw(st.integers(0, len(lines) - 1))
     before, after = rows_of(lines), rows_of([*lines[:place], ",,\n", *lines[place + 1 :]])
     del before[place], after[place]

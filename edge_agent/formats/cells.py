@@ -63,8 +63,9 @@ def stray_words(column: Column) -> list[str]:
 
 def gaps(column: Column) -> int:
     """How many cells say that the reading is missing."""
-    words = column.words or []
-    return sum(words.count(word) for word in _spellings_of_a_gap(words))
+    if not (words := column.words):
+        return 0
+    return sum(words.count(word) for word in set(words) if word and means_missing(word))
 
 
 def class_positions(column: Column, classes: Sequence[str]) -> Integers:
@@ -94,10 +95,6 @@ def _number_in(word: str) -> float:
 
 def _is_known(word: str) -> bool:
     return means_missing(word) or not math.isnan(_number_in(word))
-
-
-def _spellings_of_a_gap(words: list[str]) -> list[str]:
-    return [word for word in set(words) if word and means_missing(word)]
 
 
 def _read(column: Column, of_numbers: Floats, of_word: Callable[[str], float]) -> Floats:

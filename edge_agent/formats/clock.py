@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
+from itertools import repeat
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from edge_agent.formats.dates import (
     LAST_EPOCH,
     epoch_unit,
     read_instant,
+    read_instant_in,
     read_time_of_day,
     zone_in,
 )
@@ -52,16 +54,12 @@ class Clock:
         elif time_of_day:
             times = _each(time_of_day[0], read_time_of_day).tolist()
             cells = zip(column.words or [""] * len(column), times, strict=True)
-            seconds = np.array([self._instant(f"{day} {_hms(time)}") for day, time in cells])
+            seconds = np.array([read_instant_in(*it, self.day_first, self.zone) for it in cells])
         else:
-            seconds = _each(column, self._instant)
+            seconds = _each(column, read_instant, self.day_first, self.zone)
+            if self.timing == "own" and np.isnan(seconds).any():
+                seconds = np.where(np.isnan(seconds), _each(column, read_time_of_day), seconds)
         return np.where(np.abs(seconds) < LAST_EPOCH, seconds, np.nan)
-
-    def _instant(self, text: str) -> float:
-        seconds = read_instant(text, self.day_first, self.zone)
-        if math.isnan(seconds) and self.timing == "own":
-            return read_time_of_day(text)
-        return seconds
 
 
 def is_clock_name(name: str) -> bool:
@@ -90,7 +88,7 @@ def find_clock(sample: Sheet, options: FormatOptions, source: str) -> Clock | No
 def _of_dates(
     sample: Sheet, name: str, times_of_day: list[str], options: FormatOptions
 ) -> Clock | None:
-    if not any(_reads(sample[name], _reader(day_first)) for day_first in (True, False)):
+    if not any(_reads(sample[name], read_instant, day_first, UTC) for day_first in (True, False)):
         return None
     words = list(filter(None, sample[name].words or ()))
     columns = (name,) if any(":" in word for word in words) else (name, *times_of_day[:1])
@@ -98,7 +96,7 @@ def _of_dates(
     zone = options.zone or (zone_in(named_zone[0]) if named_zone else None)
     if options.dates or all(map(_DOTTED_DATE.match, words)):
         return Clock(columns, "calendar", None, options.dates != "month-first", zone)
-    readings = {first: _each(sample[name], _reader(first)) for first in (True, False)}
+    readings = {first: _each(sample[name], read_instant, first, UTC) for first in (True, False)}
     unread = {first: np.isnan(seconds).sum() for first, seconds in readings.items()}
     day_first = min(readings, key=lambda first: (unread[first], _spread(readings[first])))
     ambiguous = unread[True] == unread[False] and any(map(_could_be_either, words))
@@ -122,22 +120,20 @@ def _of_numbers(column: Column, name: str, is_named: bool) -> Clock | None:
     return Clock((name,), "own", _UNITS.get(stated) or _UNITS.get(stated[:2], 1.0))
 
 
-def _reader(day_first: bool) -> Callable[[str], float]:
-    return lambda text: read_instant(text, day_first, UTC)
-
-
 def _could_be_either(text: str) -> bool:
     return bool(re.match(r"\D*\d\d?[-/ ]\d\d?[-/ ]", text))
 
 
-def _each(column: Column, read: Callable[[str], float]) -> Floats:
+def _each(column: Column, read: Callable[..., float], *options: object) -> Floats:
     if column.words is None:
         return np.full(len(column), np.nan)
-    return np.fromiter(map(read, column.words), np.float64, len(column))
+    return np.fromiter(map(read, column.words, *map(repeat, options)), np.float64, len(column))
 
 
-def _reads(column: Column, read: Callable[[str], float]) -> bool:
-    return bool(column.words) and 2 * (~np.isnan(_each(column, read))).sum() > column.filled.sum()
+def _reads(column: Column, read: Callable[..., float], *options: object) -> bool:
+    if not column.words:
+        return False
+    return bool(2 * (~np.isnan(_each(column, read, *options))).sum() > column.filled.sum())
 
 
 def _moments(clock: Clock, sample: Sheet) -> int:
@@ -147,9 +143,3 @@ def _moments(clock: Clock, sample: Sheet) -> int:
 def _spread(seconds: Floats) -> float:
     known = seconds[~np.isnan(seconds)]
     return float(np.ptp(known)) if len(known) else math.inf
-
-
-def _hms(seconds: float) -> str:
-    if math.isnan(seconds):
-        return "never"
-    return f"{seconds // 3600:02.0f}:{seconds // 60 % 60:02.0f}:{seconds % 60:09.6f}"

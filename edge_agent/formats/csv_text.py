@@ -4,16 +4,18 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 from edge_agent.formats.cells import is_reading
 from edge_agent.formats.layout import Layout, filled_width, find_layout, named_layout, split_line
 from edge_agent.formats.numbers import is_number
-from edge_agent.formats.table import BLOCK_CELLS, MAX_COLUMNS, Column, Sheet
+from edge_agent.formats.regular_lines import RegularLines
+from edge_agent.formats.table import MAX_COLUMNS, Column, Sheet, records_at_once
 from fedmq_core.errors import UserError
+from fedmq_core.records import Floats
 
 _TIMESTAMP = re.compile(r"\d[-\d/. T]*:\d\d")
-_TOTALS = {"Total", "TOTAL", "Totals", "Grand Total"}
+_REMARK = re.compile(r" *(?:(?:Totals?|TOTAL|Grand Total)$|#(?: |group|datatype|default))")
 
 
 class CsvText:
@@ -27,25 +29,41 @@ class CsvText:
     def __init__(self, head: list[str], columns: list[str], source: str, forgiving: bool) -> None:
         self._source = source
         self.forgiving = forgiving
-        self._last_line = ""
         self._layout = self._checked(named_layout(head, columns) if columns else find_layout(head))
         self._style = self._layout.style
         self.names = self._layout.names
         self.lines_of_header = self._layout.header_line
+        self._regular = RegularLines(self._layout)
+        self._last_line, self._lines_read, self._has_started = "", 0, False
 
     def __repr__(self) -> str:
         marks = sorted(self._style.decimal_marks - {"."})
         return f"CsvText({self.names}, {self._layout.delimiter}, {marks})"
 
     def sheets(self, lines: Iterable[str], skipped: Counter[str]) -> Iterator[Sheet]:
-        rows = self._rows(lines, skipped)
-        while sheet := self._sheet(islice(rows, max(BLOCK_CELLS // len(self.names), 256))):
-            yield sheet
+        lines = iter(lines)
+        self._lines_read = self.lines_of_header
+        self._has_started = self.forgiving  # one line must not decide how another is read
+        while block := list(islice(lines, records_at_once(len(self.names)))):
+            if sheet := self._sheet(block, lines, skipped):
+                yield sheet
 
-    def _sheet(self, rows: Iterable[list[str]]) -> Sheet:
+    def _sheet(self, block: list[str], later: Iterator[str], skipped: Counter[str]) -> Sheet:
         """The text takes ten times the memory of its numbers, and is let go of here."""
-        columns = zip(self.names, zip(*rows, strict=True), strict=False)  # there may be no rows
-        return {name: self._column(cells) for name, cells in columns if name}
+        columns = self._regular.columns(block)
+        if columns and not (isinstance(columns[0], list) and any(map(_REMARK.match, columns[0]))):
+            self._lines_read, self._has_started = self._lines_read + len(block), True
+            return self._named(columns)
+        sheet = self._named(zip(*self._rows(self._split(block, later), skipped), strict=True))
+        self._regular.expect_more_like(sheet)
+        return sheet
+
+    def _named(self, columns: Iterable[Floats | Sequence[str]]) -> Sheet:
+        return {
+            name: self._column(cells) if isinstance(cells, Sequence) else Column(cells)
+            for name, cells in zip(self.names, columns, strict=False)  # there may be no rows
+            if name
+        }
 
     def _column(self, cells: Sequence[str]) -> Column:
         column = self._style.column(cells)
@@ -81,32 +99,30 @@ class CsvText:
             )
         return layout
 
-    def _rows(self, lines: Iterable[str], skipped: Counter[str]) -> Iterator[list[str]]:
+    def _rows(self, split: Iterable[list[str]], skipped: Counter[str]) -> Iterator[list[str]]:
         header, has_row_names = self._layout.header, self._layout.has_row_names
         width = len(self.names)
-        started = self.forgiving  # what one line holds must not decide how another is read
-        for row in filter(None, self._split(lines)):
+        for row in filter(None, split):
             full = len(row) > 1 and row[-1].strip()  # as nearly all are, so this comes first
             empty = not (full or filled_width(row))
             if (
                 empty
-                or row[0] in _TOTALS
-                or row[0].startswith(("# ", "#group", "#datatype", "#default"))
+                or _REMARK.match(row[0])
                 or row == header
-                or (not (started and full) and _is_note(row, started))
+                or (not (self._has_started and full) and _is_note(row, self._has_started))
             ):
                 skipped["notes, units, totals and repeated headers"] += not empty
                 if self.forgiving:
                     yield [""] * width
                 continue
-            started = True
+            self._has_started = True
             if has_row_names:
                 del row[0]
             yield row if len(row) == width else self._fitted(row, skipped)
 
     def _fitted(self, row: list[str], skipped: Counter[str]) -> list[str]:
         width = len(self.names)
-        if len(row) < width and not self._last_line.endswith(("\n", "\r")):
+        if len(row) < width and not self._last_line.endswith("\n"):
             skipped["a last line that is cut off"] += 1
             row = []
         elif filled_width(row) > max(width, len(self._layout.header)):
@@ -114,23 +130,22 @@ class CsvText:
             row = []
         return (row + [""] * width)[:width]
 
-    def _split(self, lines: Iterable[str]) -> Iterator[list[str]]:
-        delimiter = self._layout.delimiter
+    def _split(self, block: list[str], later: Iterator[str]) -> Iterator[list[str]]:
+        """A cell in quotes may run on from the `block` into `later` lines."""
+        delimiter, before = self._layout.delimiter, self._lines_read
         if self.forgiving:
-            for self._last_line in lines:
+            for self._last_line in block:
                 yield split_line(self._last_line, delimiter)
             return
-        reader = csv.reader(
-            self._noting_the_last(lines), delimiter=delimiter, skipinitialspace=True, strict=True
-        )
-        last_good_line = 0
+        lines = self._noting_the_last(chain(block, later))
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
         try:
-            for row in reader:
-                last_good_line = reader.line_num
-                yield row
+            while reader.line_num < len(block):
+                yield next(reader)
+                self._lines_read = before + reader.line_num
         except csv.Error as error:
             raise UserError(
-                f"{self._source}, line {self.lines_of_header + last_good_line + 1}: {error}. "
+                f"{self._source}, line {self._lines_read + 1}: {error}. "
                 'Look for a quote (") that is not closed.'
             ) from None
 

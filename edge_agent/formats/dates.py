@@ -2,7 +2,6 @@
 
 import math
 import re
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 
@@ -25,35 +24,34 @@ _TOKENS = re.compile(r"\d+|[^\W\d_]+")
 def read_instant(text: str, day_first: bool, zone: tzinfo | None) -> float:
     """Seconds since 1970, or NaN. Without a zone in `text` or given, it is the device's own."""
     try:
-        moment = read_date(text, day_first)
-        if moment.tzinfo:
-            return moment.timestamp()
-        return moment.replace(tzinfo=zone).timestamp() if zone else local_seconds(moment)
+        return _instant(read_date(text, day_first), zone)
+    except (ValueError, OverflowError):
+        return math.nan
+
+
+def read_instant_in(day: str, seconds: float, day_first: bool, zone: tzinfo | None) -> float:
+    """Likewise, for a time of day that was given apart."""
+    try:
+        return _instant(_day(day[:60].lower(), day_first) + timedelta(0, seconds), zone)
     except (ValueError, OverflowError):
         return math.nan
 
 
 def read_date(text: str, day_first: bool) -> datetime:
     """Raises ValueError."""
-    with suppress(ValueError):
+    try:
         return datetime.fromisoformat(text)
-    text = text[:60].lower()
-    time = _TIME_OF_DAY.search(text) or _TIME_OF_DAY.search(
-        text := _WITHOUT_COLONS.sub(r" \1:\2:\3", text)
-    )
-    if not time:
-        return _day(text, day_first)
-    day = _day(f"{text[: time.start()]} {text[time.end() :]}", day_first)
-    moment = day + timedelta(seconds=_seconds_into_day(time))
-    return moment.replace(tzinfo=zone_in(time[6])) if time[6] else moment
+    except ValueError:
+        return _spelled_out(text, day_first)
 
 
 def read_time_of_day(text: str) -> float:
     """Seconds since midnight, or NaN."""
     time = _TIME_OF_DAY.fullmatch(text.lower().replace(".", ":", 2 * (":" not in text)))
-    with suppress(ValueError):
+    try:
         return _seconds_into_day(time) if time else math.nan
-    return math.nan
+    except ValueError:
+        return math.nan
 
 
 def zone_in(text: str) -> tzinfo:
@@ -77,6 +75,24 @@ def shown(time: int) -> str:
 
 def shown_as_seconds(time: int) -> str:
     return f"{time / MICROSECONDS:.6f}".rstrip("0").removesuffix(".")
+
+
+def _instant(moment: datetime, zone: tzinfo | None) -> float:
+    if moment.tzinfo:
+        return moment.timestamp()
+    return moment.replace(tzinfo=zone).timestamp() if zone else local_seconds(moment)
+
+
+def _spelled_out(text: str, day_first: bool) -> datetime:
+    text = text[:60].lower()
+    time = _TIME_OF_DAY.search(text) or _TIME_OF_DAY.search(
+        text := _WITHOUT_COLONS.sub(r" \1:\2:\3", text)
+    )
+    if not time:
+        return _day(text, day_first)
+    day = _day(f"{text[: time.start()]} {text[time.end() :]}", day_first)
+    moment = day + timedelta(0, _seconds_into_day(time))
+    return moment.replace(tzinfo=zone_in(time[6])) if time[6] else moment
 
 
 def _seconds_into_day(time: re.Match[str]) -> float:

@@ -4,6 +4,7 @@ import csv
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 from edge_agent.formats.cells import is_reading
@@ -21,17 +22,17 @@ class Layout:
     header: list[str]
     sample: list[list[str]]  # the first rows of numbers under the header
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         names = [" ".join(cell.split()) for cell in self.header[: filled_width(self.header)]]
         names[0] = names[0].removeprefix("# ")  # as numpy.savetxt writes it
         return names
 
-    @property
+    @cached_property
     def style(self) -> NumberStyle:
         return NumberStyle.of(self.sample, self.delimiter)
 
-    @property
+    @cached_property
     def has_row_names(self) -> bool:
         """R starts each row with its number, and gives that column no name."""
         width = len(self.header) + 1

@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import filterfalse
 from typing import Self
@@ -13,17 +12,18 @@ from typing import Self
 import numpy as np
 
 from edge_agent.formats.table import Column
+from fedmq_core.records import Floats
 
 _TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
 _ACCOUNTANTS_MINUS = re.compile(r"\(([\d., ]+)\)|([\d., ]+)-")
 _WORDY = re.compile(r"[:/A-DF-Za-df-z]")  # rules out timestamps and words at little cost
-_PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_PLAIN = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<group>[., '])\d{3}(?:(?P=group)\d{3})*(?:[.,]\d+)?")
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 
 
 def is_number(cell: str) -> bool:
-    return _plain_form(_tidy(cell)) is not None
+    return bool(_PLAIN.fullmatch(cell) or _plain_form(_tidy(cell)))
 
 
 @dataclass(frozen=True)
@@ -37,14 +37,17 @@ class NumberStyle:
         marks = {mark for mark, times in shown.items() if times >= min(3, len(rows) / 2)}
         return cls(frozenset(marks or (".," if delimiter == ";" else "")))
 
+    @property
+    def points_group_digits(self) -> bool:
+        return self.decimal_marks == {","}
+
     def column(self, cells: Sequence[str]) -> Column:
-        if plain := self._all_plain(cells):
-            return plain
-        found = ((cell, self._number(cell)) for cell in filterfalse(_WORDY.search, set(cells)))
-        values = {cell: number for cell, number in found if math.isfinite(number)}
-        words = ["" if cell in values else cell.strip() for cell in cells]
-        numbers = np.array([values.get(cell, math.nan) for cell in cells])
-        return Column(numbers, words if any(words) else None)
+        numbers = self._plain_numbers(cells)
+        if np.isnan(numbers).all():
+            return self._cell_by_cell(cells)
+        return Column.of_numbers(
+            numbers, lambda rest: self._cell_by_cell([cells[at] for at in rest])
+        )
 
     def ambiguous(self, column: Column) -> str | None:
         """A cell such as 1,234 that was left as text, as the file does not show which is meant."""
@@ -52,18 +55,36 @@ class NumberStyle:
             return None
         return next(filter(_EITHER_WAY.fullmatch, column.words), None)
 
-    def _all_plain(self, cells: Sequence[str]) -> Column | None:
-        """The usual column, read many times faster than cell by cell."""
-        text = "".join(cells)
-        if "_" in text or ("." in text and self.decimal_marks == {","}):
-            return None
+    def _plain_numbers(self, cells: Sequence[str]) -> Floats:
+        """What `float` makes of the cells that need no more, and NaN for the others."""
+        is_wordy = all(_WORDY.search(cell) for cell in (*cells[:1], *cells[-1:]))
+        if (
+            is_wordy
+            or "_" in (text := "".join(cells))
+            or ("." in text and self.points_group_digits)
+        ):
+            return np.full(len(cells), math.nan)
         if "," in text and "," in self.decimal_marks:
             cells = [cell.replace(",", ".") for cell in cells]
-        with suppress(ValueError):
-            numbers = np.array(cells, dtype=np.float64)
-            if np.isfinite(numbers).all():
-                return Column(numbers)
-        return None
+        numbers: list[float] = []
+        unread = iter(cells)
+        while len(numbers) < len(cells):
+            try:
+                numbers.extend(map(float, unread))  # keeps those before an error
+            except ValueError:
+                numbers.append(math.nan)
+        return np.fromiter(numbers, np.float64, len(cells))
+
+    def _cell_by_cell(self, cells: Sequence[str]) -> Column:
+        distinct = {cell for cell in cells if ":" not in cell}  # times are many, and no numbers
+        found = ((cell, self._number(cell)) for cell in filterfalse(_WORDY.search, distinct))
+        if values := {cell: number for cell, number in found if math.isfinite(number)}:
+            numbers = np.array([values.get(cell, math.nan) for cell in cells])
+            cells = ["" if cell in values else cell for cell in cells]
+        else:
+            numbers = np.full(len(cells), math.nan)
+        words = list(map(str.strip, cells))
+        return Column(numbers, words if any(words) else None)
 
     def _number(self, cell: str) -> float:
         cell = _tidy(cell)
@@ -78,7 +99,8 @@ class NumberStyle:
 
 def _plain_marks(row: Sequence[str]) -> set[str]:
     """The marks that can only be decimal ones in this row."""
-    return {mark for mark in ".," if any(_shows(mark, cell) for cell in row if mark in cell)}
+    cells = list(filterfalse(_EITHER_WAY.fullmatch, row))
+    return {mark for mark in ".," if any(_shows(mark, cell) for cell in cells if mark in cell)}
 
 
 def _shows(mark: str, cell: str) -> bool:
@@ -94,11 +116,9 @@ def _tidy(cell: str) -> str:
 
 def _plain_form(cell: str) -> str | None:
     """The number without thousands separators, if `cell` is one."""
-    if len(cell) > 64:
-        return None
     if _PLAIN.fullmatch(cell):
         return cell
-    grouped = _GROUPED.fullmatch(cell)
+    grouped = _GROUPED.fullmatch(cell) if len(cell) <= 64 else None
     if grouped and not re.search(rf"[{grouped['group']}](\d{{1,2}}|\d{{4,}})$", cell):
         return cell.replace(grouped["group"], "")
     return None

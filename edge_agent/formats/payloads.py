@@ -31,6 +31,7 @@ _PAIR = re.compile(
 )
 _TYPED_NUMBER = re.compile(r"(-?\d+)[iu]")
 _JSON = json.JSONDecoder(parse_int=float)
+_NUMBERS = frozenset([float, int])
 _NESTING = frozenset([dict, list])
 _STYLE = NumberStyle(frozenset("."))
 
@@ -70,11 +71,17 @@ def sheet_of(records: Sequence[Fields]) -> Sheet:
 
 
 def column_of(values: Sequence[Any]) -> Column:
-    if set(map(type, values)) <= {float, int}:
-        numbers = np.array(values, np.float64)
-        if np.isfinite(numbers).all():
-            return Column(numbers)
-    return _STYLE.column([_as_cell(value) for value in values])
+    """A number is taken as it is, and anything else is read as its text."""
+    kinds = set(map(type, values))
+    if _NUMBERS.isdisjoint(kinds):
+        return _STYLE.column(list(map(_as_cell, values)))
+    numbers = (
+        values if kinds <= _NUMBERS else [it if type(it) in _NUMBERS else math.nan for it in values]
+    )
+    return Column.of_numbers(
+        np.fromiter(numbers, np.float64, len(values)),
+        lambda places: _STYLE.column([_as_cell(values[at]) for at in places]),
+    )
 
 
 def cells_of(line: str) -> list[str]:
@@ -117,8 +124,8 @@ def _unwrapped(value: str) -> str:
 
 
 def _flattened(document: Fields, prefix: str = "", depth: int = 1) -> Fields:
-    if _NESTING.isdisjoint(map(type, document.values())) and not prefix:
-        return document
+    if _NESTING.isdisjoint(map(type, document.values())):
+        return {prefix + key: value for key, value in document.items()} if prefix else document
     flat = {}
     for key, value in document.items():
         if isinstance(value, list):

@@ -1,7 +1,8 @@
 """What a table's columns are for: its clock, its rooms, and in the long format its sensors."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -24,6 +25,7 @@ _SENSOR_NAMES = (
 _VALUE_NAMES = ("_value", "value", "reading", "val", "payload", "state")
 _ROOM_NAMES = ("room", "location")
 _BOOKKEEPING = {"#", "id", "index", "table", "result", "unit", "units", "_start", "_stop"}
+_MOST_SHEETS_TOGETHER = 4
 
 
 class Shape:
@@ -44,8 +46,16 @@ class Shape:
     def __repr__(self) -> str:
         return f"Shape({self.clock}, {self.long}, {self.room})"
 
-    def split(self, sheet: Sheet, skipped: Counter[str]) -> Iterator[tuple[Part, Batch]]:
-        batch = self._timed(sheet, skipped)
+    def split(self, sheets: Iterable[Sheet], skipped: Counter[str]) -> Iterator[tuple[Part, Batch]]:
+        """Among many parts, each gets few records of a sheet. Then sheets are taken together."""
+        batches, together = (self._timed(sheet, skipped) for sheet in sheets), 1
+        while group := list(islice(batches, together)):
+            parts = list(self._parts(Batch.joined(group)))
+            together = min(1 + len(parts) // 4, _MOST_SHEETS_TOGETHER)
+            yield from parts
+
+    def _parts(self, batch: Batch) -> Iterator[tuple[Part, Batch]]:
+        sheet = batch.columns
         if not (self.long or self.room or SERIES in sheet):
             yield Part(), batch
             return

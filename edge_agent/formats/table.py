@@ -1,6 +1,6 @@
 """Columns of cells, and batches of timed records."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Literal, NamedTuple
@@ -16,6 +16,12 @@ BLOCK_CELLS = 2**15
 Timing = Literal["none", "own", "calendar"]
 
 
+def records_at_once(columns: int) -> int:
+    """Each column of a block has a cost of its own, so wide ones get more memory."""
+    usual = BLOCK_CELLS // max(columns, 1)
+    return max(usual, min(4 * usual, 1024), 256)
+
+
 @dataclass(frozen=True)
 class Column:
     numbers: Floats  # NaN where the cell is not a finite number
@@ -24,6 +30,19 @@ class Column:
     @classmethod
     def empty(cls, cells: int) -> "Column":
         return cls(np.full(cells, np.nan))
+
+    @classmethod
+    def of_numbers(cls, numbers: Floats, read: Callable[[list[int]], "Column"]) -> "Column":
+        """`read` gives the cells at the places where they are not finite."""
+        if not len(places := np.flatnonzero(~np.isfinite(numbers))):
+            return cls(numbers)
+        rest = read(places.tolist())
+        numbers[places] = rest.numbers
+        if not rest.words:
+            return cls(numbers)
+        words = np.full(len(numbers), "", object)
+        words[places] = rest.words
+        return cls(numbers, words.tolist())
 
     @classmethod
     def joined(cls, parts: Sequence["Column"]) -> "Column":
@@ -62,6 +81,8 @@ class Batch:
 
     @classmethod
     def joined(cls, parts: Sequence["Batch"]) -> "Batch":
+        if len(parts) == 1:
+            return parts[0]
         names = dict.fromkeys(name for part in parts for name in part.columns)
         columns = {name: Column.joined([part.column(name) for part in parts]) for name in names}
         return cls(np.concatenate([part.times for part in parts]), columns)

@@ -15,7 +15,7 @@ from fedmq_core.records import Floats, Integers
 
 _MIN_STEPS = 9  # to tell a counter or a clock from a sensor
 _MOST_SPELLINGS = 1000
-_USUAL_SENTINELS = [-127, -200, -999, -999.9, -9999, -32768, 65535]
+_USUAL_SENTINELS = np.array([-127, -200, -999, -999.9, -9999, -32768, 65535])[:, None]
 
 
 @dataclass
@@ -41,7 +41,7 @@ class ColumnSummary:
             self.mean = self.mean * (before / self.count) + float((numbers / self.count).sum())
             self.steps += len(numbers) - 1
             self.ticks += _ticks(numbers, times[is_number])
-            self.suspects.update(numbers[np.isin(numbers, _USUAL_SENTINELS)].tolist())
+            self.suspects.update(numbers[(numbers == _USUAL_SENTINELS).any(axis=0)].tolist())
         stray = stray_words(column)
         self.missing += gaps(column)
         self.words += len(stray)
@@ -53,8 +53,8 @@ def summarise(feeds: Iterable[Feed]) -> dict[str, ColumnSummary]:
     for feed in feeds:
         for block in feed.stream.blocks():
             times = feed.stream.times(block)
-            for name in feed.names:
-                summaries[name].add(feed.column(block, name), times)
+            for name, column in zip(feed.names, feed.columns(block, feed.names), strict=True):
+                summaries[name].add(column, times)
     return dict(summaries)
 
 
@@ -85,8 +85,13 @@ def _ticks(numbers: Floats, times: Integers) -> int:
         steps, elapsed = np.diff(numbers), np.diff(times)
         span = numbers[-1] - numbers[0]
         rate = span / (times[-1] - times[0])
-        follows_the_clock = np.isclose(steps, elapsed * rate, rtol=1e-4, atol=0) & (span != 0)
-        is_epoch = bool(span > 0 and epoch_unit(numbers[0]) and span < numbers[0] / 3)
-    usual = np.sort(steps)[len(steps) // 2] if len(steps) else 0
-    is_even = np.isclose(steps, usual, rtol=1e-6, atol=0) & (usual > 0 or usual == -1)
-    return max(int(each.sum()) for each in (follows_the_clock, is_even, is_epoch & (steps >= 0)))
+        with_the_clock = _count_near(steps, elapsed * rate, 1e-4) if span else 0
+        is_epoch = span > 0 and epoch_unit(numbers[0]) and span < numbers[0] / 3
+        usual = np.sort(steps)[len(steps) // 2] if len(steps) else 0
+        even = _count_near(steps, usual, 1e-6) if usual > 0 or usual == -1 else 0
+    return max(with_the_clock, even, int((steps >= 0).sum()) if is_epoch else 0)
+
+
+def _count_near(steps: Floats, expected: Floats | float, share: float) -> int:
+    errors = np.abs(steps - expected)
+    return int(np.count_nonzero((errors <= share * np.abs(expected)) & np.isfinite(errors)))

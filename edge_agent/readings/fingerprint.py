@@ -131,7 +131,7 @@ def _chunks(stream: Stream, blocks: list[Block], name: str | None) -> Iterator[F
         if name is None:
             parts.append(stream.times(block) / MICROSECONDS)
         else:
-            parts.append(feature_values(stream.column(block, name)))
+            parts.append(feature_values(*stream.columns(block, [name])))
         if block is blocks[-1] or block.stop // _CHUNK_ROWS > block.start // _CHUNK_ROWS:
             yield np.clip(np.nan_to_num(np.concatenate(parts)), -1e38, 1e38)
             parts = []

@@ -9,6 +9,7 @@ from edge_agent.formats.table import Batch
 from edge_agent.readings.fingerprint import Fingerprint, Recogniser
 from edge_agent.readings.store import ReadingStore
 from edge_agent.readings.stream import Block, Stream
+from fedmq_core.durations import MICROSECONDS
 from fedmq_core.records import Flags
 
 _MIN_SHARED_TIMES = 3  # fewer may be the end of one log and the start of the next
@@ -22,13 +23,12 @@ class Repeats:
         self._fingerprints: dict[int, tuple[range, Fingerprint]] = {}
 
     def settle(self, draft: Stream, others: Iterable[Stream]) -> None:
-        """Puts `draft` in the store, in place of what it repeats of `others`.
+        """Puts `draft` in the store, in place of what it repeats of `others` of the same part.
 
         What comes from one path stays one stream, however often the file there is replaced.
         """
-        store, period = self._store, _period(draft)
-        continued = False
-        others = [each for each in others if _may_overlap(each, draft, period)]
+        store, continued = self._store, False
+        others = list(_near(draft, others))
         recogniser = Recogniser(draft, list(map(self._fingerprint, others))) if others else None
         for other in others:
             assert recogniser
@@ -95,24 +95,27 @@ def _records(batch: Batch) -> Iterator[tuple[int, frozenset[tuple[str, str]]]]:
         yield time, frozenset(each for each in zip(batch.columns, row, strict=True) if each[1])
 
 
-def _period(stream: Stream) -> range:
-    blocks = stream.blocks()
-    return range(min(each.earliest for each in blocks), max(each.latest for each in blocks) + 1)
-
-
-def _may_overlap(other: Stream, draft: Stream, period: range) -> bool:
-    if other.identity.part != draft.identity.part:
-        return False
-    if other.timing == draft.timing == "calendar":  # give or take a zone, or seconds cut off
-        margin = 15 * 3600 * 10**6 * (len(draft) > 24)
-        return bool(other.blocks_during(range(period.start - margin, period.stop + margin)))
-    return len(draft) > 2
+def _near(draft: Stream, others: Iterable[Stream]) -> Iterator[Stream]:
+    """Those that it may overlap, give or take a zone, or seconds cut off."""
+    margin, times = 15 * 3600 * MICROSECONDS * (len(draft) > 24), draft.all_times
+    start, stop = times.start - margin, times.stop + margin
+    for other in others:
+        if other.timing == draft.timing == "calendar":
+            theirs = other.all_times
+            if (
+                theirs.start < stop
+                and start < theirs.stop
+                and other.blocks_during(range(start, stop))
+            ):
+                yield other
+        elif len(draft) > 2:
+            yield other
 
 
 def _forget_times_of(draft: Stream, other: Stream) -> int:
     shared: dict[Block, Flags] = {}
     distinct = 0
-    for block in other.blocks_during(_period(draft)):
+    for block in other.blocks_during(draft.all_times):
         times, during = other.times(block), range(block.earliest, block.latest + 1)
         again = [draft.times(each) for each in draft.blocks_during(during)]
         shared[block] = np.isin(times, np.concatenate([times[:0], *again]))

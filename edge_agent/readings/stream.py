@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_agent.formats.table import BLOCK_CELLS, MAX_COLUMNS, Batch, Column, Part, Timing
+from edge_agent.formats.table import MAX_COLUMNS, Batch, Column, Part, Timing, records_at_once
 from fedmq_core.database import Database
 from fedmq_core.durations import MICROSECONDS
 from fedmq_core.records import FLOAT64, Flags, Integers
@@ -48,6 +48,7 @@ class Stream:
         self.last: Block | None
         self.positions: range
         self._recent: Integers
+        self._all_times: range | None
         self._find_ends()
 
     def __len__(self) -> int:
@@ -59,6 +60,15 @@ class Stream:
         ends = [block for block in (self._end("ASC"), self.last) if block]
         return range(min(it.earliest for it in ends), max(it.latest for it in ends) + 1)
 
+    @property
+    def all_times(self) -> range:
+        """From the earliest to the latest, wherever the clock has jumped."""
+        if self._all_times is None:
+            query = "SELECT min(earliest), max(latest) + 1 FROM blocks WHERE stream = ?"
+            start, stop = self._database.execute(query, (self.id,)).fetchone()
+            self._all_times = range(start or 0, stop or 0)
+        return self._all_times
+
     def blocks(self, positions: range = ALL) -> list[Block]:
         return self._select("stop > ? AND start < ?", positions.start, positions.stop)
 
@@ -67,24 +77,28 @@ class Stream:
         return sorted(found, key=lambda block: block.start)
 
     def times(self, block: Block) -> Integers:
-        return np.frombuffer(self._cell(block, _TIMES)[0], _INT64)
+        query = "SELECT numbers FROM cells WHERE block = ? AND name = ?"
+        return np.frombuffer(self._database.value(query, block.id, _TIMES), _INT64)
 
-    def column(self, block: Block, name: str) -> Column:
-        if not (cell := self._cell(block, name)):
-            return Column.empty(block.stop - block.start)
-        return Column(np.frombuffer(cell[0], FLOAT64), json.loads(cell[1]) if cell[1] else None)
+    def columns(self, block: Block, names: Sequence[str]) -> list[Column]:
+        query = "SELECT name, numbers, words FROM cells WHERE block = ? AND name IN ({})"
+        cells = self._database.execute(query.format(",".join("?" * len(names))), (block.id, *names))
+        found = {name: _unpacked(numbers, words) for name, numbers, words in cells}
+        return [found.get(name) or Column.empty(block.stop - block.start) for name in names]
 
     def batch(self, block: Block) -> Batch:
-        query = "SELECT name FROM cells WHERE block = ? AND name != ? ORDER BY rowid"
-        names = [name for (name,) in self._database.execute(query, (block.id, _TIMES))]
-        return Batch(self.times(block), {name: self.column(block, name) for name in names})
+        query = "SELECT name, numbers, words FROM cells WHERE block = ? ORDER BY rowid"
+        cells = self._database.execute(query, (block.id,))
+        columns = {name: _unpacked(*cell) for name, *cell in cells if name != _TIMES}
+        return Batch(self.times(block), columns)
 
     def append(self, batch: Batch, taken: float, *, new_recording: bool = False) -> None:
         self._learn_names(batch.columns)
+        self._all_times = None
         jumps = _jumps(self._recent[: 0 if new_recording else None], batch.times)
         self._recent = np.append(self._recent, batch.times[-_RECENT_TIMES:])[-_RECENT_TIMES:]
         starts = {0, *jumps} if new_recording else set(jumps)
-        most = max(BLOCK_CELLS // max(len(batch.columns), 1), 256)
+        most = records_at_once(len(batch.columns))
         for start, stop in pairwise(sorted({*range(0, len(batch), most), *starts, len(batch)})):
             recording = (self.last.recording if self.last else 0) + (start in starts)
             self._add(batch[np.arange(start, stop)], recording, taken)
@@ -114,10 +128,11 @@ class Stream:
     def _add(self, batch: Batch, recording: int, taken: float) -> None:
         """Blocks of like size merge, so a record that came alone is rewritten only a few times."""
         start = self.positions.stop
+        largest = min(_SMALL_BLOCK, records_at_once(len(batch.columns)))
         while (
             (last := self.last)
             and last.recording == recording
-            and last.stop - last.start <= len(batch) <= _SMALL_BLOCK // 2
+            and last.stop - last.start <= len(batch) <= largest // 2
             and taken - last.taken < 3600
         ):
             batch, start = Batch.joined([self.batch(last), batch]), last.start
@@ -132,7 +147,12 @@ class Stream:
         statement = "INSERT INTO blocks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
         block = Block(self._database.insert(statement, self.id, *facts), *facts)
         cells: list[tuple[int, str, bytes, str | None]] = [
-            (block.id, name, each.numbers.astype(FLOAT64).tobytes(), _packed(each.words))
+            (
+                block.id,
+                name,
+                each.numbers.astype(FLOAT64, copy=False).tobytes(),
+                _packed(each.words),
+            )
             for name, each in batch.columns.items()
         ]
         cells.append((block.id, _TIMES, times.astype(_INT64).tobytes(), None))
@@ -151,6 +171,7 @@ class Stream:
             self._database.execute(statement, (json.dumps(known), self.id))
 
     def _find_ends(self) -> None:
+        self._all_times = None
         first, self.last = self._end("ASC"), self._end("DESC")
         self.positions = range(first.start, self.last.stop) if first and self.last else range(0)
         self._recent = self.times(self.last)[-_RECENT_TIMES:] if self.last else np.arange(0)
@@ -165,13 +186,13 @@ class Stream:
         """
         return list(map(Block._make, self._database.execute(query, (self.id, *values))))
 
-    def _cell(self, block: Block, name: str) -> Sequence[bytes]:
-        query = "SELECT numbers, words FROM cells WHERE block = ? AND name = ?"
-        return self._database.execute(query, (block.id, name)).fetchone() or ()
-
 
 def _packed(words: list[str] | None) -> str | None:
     return json.dumps(words, separators=(",", ":")) if words else None
+
+
+def _unpacked(numbers: bytes, words: str | None) -> Column:
+    return Column(np.frombuffer(numbers, FLOAT64), json.loads(words) if words else None)
 
 
 def _jumps(before: Integers, times: Integers) -> list[int]:

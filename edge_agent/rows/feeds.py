@@ -1,6 +1,6 @@
 """The stored streams under the names and rooms that the owner now gives them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from edge_agent.formats.cells import without_sentinels
@@ -24,8 +24,14 @@ class Feed:
         return f"{origin} ({part.series})" if part.series else origin
 
     def column(self, block: Block, name: str, missing: Sequence[float] = ()) -> Column:
-        column = self.stream.column(block, self.names[name])
-        return without_sentinels(column, [*self.source.missing, *missing])
+        return self.columns(block, [name], missing)[0]
+
+    def columns(
+        self, block: Block, names: Iterable[str], missing: Sequence[float] = ()
+    ) -> list[Column]:
+        sentinels = [*self.source.missing, *missing]
+        stored = self.stream.columns(block, [self.names[name] for name in names])
+        return [without_sentinels(column, sentinels) for column in stored]
 
 
 class Readings:

@@ -50,7 +50,7 @@ class RowMaker(ABC):
         self.scene = scene
         self.schema = schema
         self.stream = scene.lead.stream
-        self.at_once = max(_CELLS_AT_ONCE // (len(schema.features) + 8), 64)
+        self.at_once = max(_CELLS_AT_ONCE // (len(schema.features) + 8), 256)
         self.first_number = 0  # from which rows are counted when some are held out
         self.salt = self.stream.id - 1  # so that not all makers hold out the same stretch
         self.key: tuple[int, ...] = (self.stream.id,)  # the same after a restart

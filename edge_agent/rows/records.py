@@ -31,9 +31,7 @@ class RecordRows(RowMaker):
         return times_at(self.stream, numbers)
 
     def features(self, numbers: Integers, permit: Permit) -> Floats:
-        blocks = _blocks_holding(self.stream, numbers)
-        columns = (self._read(name, blocks, feature_values) for name in self.schema.features)
-        return np.column_stack([column[numbers - blocks[0].start] for column in columns])
+        return self._read(self.schema.features, numbers, feature_values)
 
     def complete(self, features: Floats) -> Flags:
         """A missing value counts as the feature's centre, so any one is enough."""
@@ -41,25 +39,25 @@ class RecordRows(RowMaker):
 
     def are_reported(self, numbers: Integers) -> Flags:
         """Which rows have something in each feature's cell, if only that it is missing."""
-        blocks = _blocks_holding(self.stream, numbers)
-        columns = [
-            self._read(name, blocks, lambda it: it.filled.astype(np.float64))
-            for name in self.schema.features
-        ]
-        are_filled: Flags = np.all(columns, axis=0)[numbers - blocks[0].start]
+        filled = self._read(self.schema.features, numbers, lambda it: it.filled.astype(np.float64))
+        are_filled: Flags = np.all(filled, axis=1)
         return are_filled
 
     def _label_values(self, numbers: Integers, permit: Permit) -> Floats:
-        if not self.scene.supplies[self.schema.label]:
+        schema = self.schema
+        if not self.scene.supplies[schema.label]:
             return np.full(len(numbers), np.nan)
-        blocks = _blocks_holding(self.stream, numbers)
-        values = self._read(self.schema.label, blocks, lambda it: label_values(it, self.schema))
-        return values[numbers - blocks[0].start]
+        return self._read([schema.label], numbers, lambda it: label_values(it, schema))[:, 0]
 
-    def _read(self, name: str, blocks: list[Block], meaning: Callable[[Column], Floats]) -> Floats:
-        ((feed, spelling),) = self.scene.supplies[name]
-        columns = (feed.column(block, spelling, self.schema.missing) for block in blocks)
-        return np.concatenate(list(map(meaning, columns)))
+    def _read(
+        self, names: list[str], numbers: Integers, meaning: Callable[[Column], Floats]
+    ) -> Floats:
+        """A row for each of the `numbers`."""
+        spellings = [self.scene.supplies[name][0].name for name in names]
+        blocks, lead = _blocks_holding(self.stream, numbers), self.scene.lead
+        sheets = (lead.columns(block, spellings, self.schema.missing) for block in blocks)
+        values = np.concatenate([list(map(meaning, columns)) for columns in sheets], axis=1)
+        return np.ascontiguousarray(values.T[numbers - blocks[0].start])
 
 
 def whole_extents(stream: Stream, blocks: list[Block]) -> Iterator[tuple[Stream, range]]:

@@ -52,11 +52,13 @@ def has_only_grown(file: BinaryIO, state: list[int], bookmark: Bookmark) -> bool
 
 def furthest_that_fits(file: BinaryIO, size: int, bookmarks: dict[str, Bookmark]) -> str | None:
     """The place of the bookmark that covers the most of this file's start."""
+    places = {
+        (it.offset, it.checksum): place for place, it in bookmarks.items() if it.offset <= size
+    }
     found, at, so_far = None, 0, 0
-    for place in sorted(bookmarks, key=lambda place: bookmarks[place].offset):
-        if (offset := bookmarks[place].offset) <= size:
-            so_far, at = checksum(file, at, offset, so_far), offset
-            found = place if so_far == bookmarks[place].checksum else found
+    for offset in sorted({offset for offset, _ in places}):
+        so_far, at = checksum(file, at, offset, so_far), offset
+        found = places.get((offset, so_far), found)
     return found
 
 

@@ -1,14 +1,13 @@
 """Follows CSV and JSON Lines files as they grow, rotate and are replaced."""
 
-import glob
 import math
 import os
 import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
-from stat import S_ISREG
 from typing import BinaryIO
 
 from edge_agent.formats.data_file import DataFile
@@ -28,8 +27,8 @@ from edge_agent.sources.file_bookmarks import (
     state_of,
 )
 from edge_agent.sources.intake import Follower
-from edge_agent.sources.patterns import FilePattern
-from edge_agent.sources.rotation import NOT_TEXT, rotated_from
+from edge_agent.sources.lookout import Lookout, States
+from edge_agent.sources.rotation import rotated_from
 from edge_agent.sources.settings import Source
 from fedmq_core.errors import UserError
 
@@ -45,36 +44,51 @@ class Files(Follower):
         super().__init__(source, store)
         self._ahead = [each for each in ahead if each.file]
         self._key = source.key
-        self._pattern = FilePattern(source.name)
+        self._lookout = Lookout(source.name)
         self._replaced_at: dict[str, float] = {}
         self._rotated: dict[str, str] = {}  # where each log went last
-        self._seen: dict[str, list[int]]
+        self._seen: States
         self._loaded_at: int
         self._load()
 
     def poll(self) -> None:
+        self._lookout.glance()
+        self._catch_up(self._lookout.states)
+
+    def review(self) -> None:
+        self._lookout.search()
+        self._catch_up(self._lookout.states)
+
+    def _catch_up(self, states: States) -> None:
         if self._loaded_at != self._store.rollbacks:
             self._load()
         self._follow_rotated()
-        states, name = self._states(), self.source.name
+        name = self.source.name
         absent = f'{name} is not there, or not visible. For a folder, name its files: "logs/*.csv"'
         self._report("", None if states else absent)
-        for path in sorted(states, key=lambda path: states[path][2]):  # the oldest first
-            if self._seen.get(path) != states[path] and self._is_ours(path):
-                try:
-                    with self._store.changing():
-                        self._follow(path)
-                        self._drop_bookmarks_beyond(len(states) + _SPARE_BOOKMARKS, states)
-                    self._report(path, None)
-                except (UserError, OSError) as error:
-                    self._report(path, error)
-                    seen = self._seen
-                    self._load()
-                    self._seen = seen
-                    if isinstance(error, OSError):  # permissions may be mended without a change
-                        continue
+        if states == self._seen:
+            return
+        changed = [path for path, state in states.items() if self._seen.get(path) != state]
+        for path in sorted(changed, key=lambda path: states[path][2]):  # the oldest first
+            if not self._is_ours(path) or self._try_to_follow(path, states):
                 self._seen[path] = states[path]
-        self._seen = {path: self._seen[path] for path in states.keys() & self._seen.keys()}
+        for gone in self._seen.keys() - states.keys():
+            del self._seen[gone]
+
+    def _try_to_follow(self, path: str, present: States) -> bool:
+        """False if it should be tried again, as permissions may be mended without a change."""
+        try:
+            with self._store.changing():
+                self._follow(path)
+                self._drop_bookmarks_beyond(len(present) + _SPARE_BOOKMARKS, present)
+        except (UserError, OSError) as error:
+            self._report(path, error)
+            seen = self._seen
+            self._load()
+            self._seen = seen
+            return not isinstance(error, OSError)
+        self._report(path, None)
+        return True
 
     def _is_ours(self, path: str) -> bool:
         return all(source.room_of(path) is None for source in self._ahead)
@@ -85,18 +99,6 @@ class Files(Follower):
         self._seen = {place: bookmark.seen for place, bookmark in self._bookmarks.items()}
         self._readers: dict[str, DataFile] = {}
         self._loaded_at = self._store.rollbacks
-
-    def _states(self) -> dict[str, list[int]]:
-        paths = [self.source.name]
-        if self._pattern.has_wildcards and not os.access(self.source.name, os.F_OK):
-            found = glob.iglob(self._pattern.glob, recursive=True)  # noqa: PTH207 (it is absolute)
-            paths = [path for path in found if path.isprintable() and not path.endswith(NOT_TEXT)]
-        states = {}
-        for path in paths:
-            with suppress(OSError, ValueError):  # the latter for a NUL in a name
-                if S_ISREG((status := Path(path).stat()).st_mode):
-                    states[path] = state_of(status)
-        return states
 
     def _follow(self, path: str) -> None:
         with Path(path).open("rb") as file:
@@ -109,11 +111,11 @@ class Files(Follower):
                 old = Bookmark.unpack(packed)  # other settings may have made other streams of it
                 if old.origin == path and furthest_that_fits(file, state[1], {path: old}):
                     self._take_back(old)
-            room = self.source.room_of(path)
+            room = self._room_of(path)
             ours = {
                 place: bookmark
                 for place, bookmark in self._bookmarks.items()
-                if self.source.room_of(bookmark.origin) == room
+                if self._room_of(bookmark.origin) == room
             }
             self._readers.pop(path, None)
             place = furthest_that_fits(file, state[1], ours)
@@ -206,7 +208,7 @@ class Files(Follower):
             self._bookmarks[place] = bookmark
         self._store.set_bookmark(self._key, place, bookmark.pack() if bookmark else None)
 
-    def _drop_bookmarks_beyond(self, most: int, present: dict[str, list[int]]) -> None:
-        gone = [place for place in self._bookmarks if place not in present]
-        for place in gone[: max(len(self._bookmarks) - most, 0)]:
+    def _drop_bookmarks_beyond(self, most: int, present: States) -> None:
+        gone = (place for place in self._bookmarks if place not in present)
+        for place in list(islice(gone, max(len(self._bookmarks) - most, 0))):
             self._set_bookmark(place, None)

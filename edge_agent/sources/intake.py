@@ -4,14 +4,15 @@ import logging
 import math
 import time
 from abc import ABC, abstractmethod
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
 from edge_agent.formats.cells import gaps, without_sentinels
 from edge_agent.formats.shape import Shape
 from edge_agent.formats.table import Batch, Part, Timing
 from edge_agent.readings.repeats import Repeats
-from edge_agent.readings.store import ReadingStore
+from edge_agent.readings.store import MAX_STREAMS, ReadingStore
 from edge_agent.readings.stream import Identity, Stream
 from edge_agent.sources.settings import Source
 from fedmq_core.systemd.notify import systemd
@@ -29,6 +30,7 @@ class Follower(ABC):
         self.problems: dict[str, str] = {}  # that keep a file or the whole source from being read
         self._store = store
         self._repeats = Repeats(store)
+        self._room_of = lru_cache(MAX_STREAMS)(source.room_of)
         self._logged: tuple[Counter[str], Counter[str]] = Counter(), Counter()
         self._logged_at = -math.inf
 
@@ -88,12 +90,10 @@ class Follower(ABC):
                 self._append(streams[part], batch)
                 taken[part] += len(batch)
         if afresh:
-            room = self.source.room_of(origin)
-            ours = [
-                stream
-                for identity, stream in store.streams.items()
-                if identity.part in streams and self.source.room_of(identity.origin) == room
-            ]
-            for draft in streams.values():
-                self._repeats.settle(draft, ours)
+            room, ours = self._room_of(origin), defaultdict(list)
+            for (theirs, part, _), stream in store.streams.items():
+                if part in streams and self._room_of(theirs) == room:
+                    ours[part].append(stream)
+            for part, draft in streams.items():
+                self._repeats.settle(draft, ours[part])
         return taken

@@ -3,7 +3,8 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from edge_agent.formats.clock import is_clock_name, is_stopwatch_name
 from edge_agent.formats.dates import LAST_EPOCH, epoch_unit, read_date, read_instant
 from edge_agent.formats.payloads import MAX_WORD_CHARACTERS, Fields, read_payload, sheet_of
 from edge_agent.formats.shape import SERIES
-from edge_agent.formats.table import Batch, Part
+from edge_agent.formats.table import BLOCK_CELLS, MAX_COLUMNS, Batch, Part
 from edge_agent.readings.repeats import unseen
 from edge_agent.readings.store import ReadingStore
 from edge_agent.readings.stream import Identity
@@ -24,6 +25,8 @@ from fedmq_core.errors import UserError
 CLOCK_JUMP_SECONDS = 2.0
 UNSET_BEFORE = 1e9  # 2001: a clock that has not been set starts in 1970 or 2000
 _BETWEEN_BOOTS_SECONDS = 3600  # more than the readings that a power cut can lose
+
+Groups = dict[Identity, list[tuple[int, Fields]]]  # records, each with its time
 
 
 class Message(NamedTuple):
@@ -48,7 +51,16 @@ class MessageFollower(Follower):
         if abs((offset := _clock_offset()) - self._clock_offset) > CLOCK_JUMP_SECONDS:
             self._jumped = set(self._store.streams)
         self._clock_offset = offset
-        groups: dict[Identity, list[tuple[int, Fields]]] = defaultdict(list)
+        groups: Groups = defaultdict(list)
+        cells = 0
+        for identity, when, record in self._records(messages):
+            groups[identity].append((when, record))
+            if (cells := cells + len(record)) >= BLOCK_CELLS:  # as records, they take much memory
+                self._store_groups(groups)
+                groups, cells = defaultdict(list), 0
+        self._store_groups(groups)
+
+    def _records(self, messages: Iterable[Message]) -> Iterator[tuple[Identity, int, Fields]]:
         for message in messages:
             try:
                 records = read_payload(message.text, message.sensor, self._columns, message.arrived)
@@ -61,7 +73,9 @@ class MessageFollower(Follower):
                 if record:
                     arrived = message.arrived + self._lead * (message.arrived < UNSET_BEFORE)
                     when = microseconds(arrived if math.isnan(stamp) else stamp)
-                    groups[Identity(message.origin, part, "calendar")].append((when, record))
+                    yield Identity(message.origin, part, "calendar"), when, record
+
+    def _store_groups(self, groups: Groups) -> None:
         for identity, group in groups.items():
             times, fields = zip(*group, strict=True)
             if not (sheet := sheet_of(fields)):
@@ -91,7 +105,7 @@ class MessageFollower(Follower):
     def _time(self, record: Fields) -> float:
         """Takes the record's own time out of it. Unless named, that must be beyond doubt."""
         stated, seconds = self.source.time_column, math.nan
-        clocks = [name for name in record if is_clock_name(name) and not is_stopwatch_name(name)]
+        clocks = [it for it in record if len(it) <= MAX_WORD_CHARACTERS and _tells_the_date(it)]
         for name in [stated] if stated else clocks:
             value = record.pop(name, None)
             try:
@@ -108,6 +122,11 @@ class MessageFollower(Follower):
                 found if math.isnan(seconds) and UNSET_BEFORE < found < LAST_EPOCH else seconds
             )
         return seconds
+
+
+@lru_cache(MAX_COLUMNS)
+def _tells_the_date(name: str) -> bool:
+    return is_clock_name(name) and not is_stopwatch_name(name)
 
 
 def _as_name(value: object) -> str:

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from edge_agent.formats.cells import is_reading
-from edge_agent.formats.data_file import MAX_LINE_CHARACTERS
 from edge_agent.formats.layout import DELIMITERS
+from edge_agent.formats.lines import MAX_LINE_CHARACTERS
 from edge_agent.formats.payloads import cells_of
 from edge_agent.readings.store import ReadingStore
 from edge_agent.sources.messages import Message, MessageFollower

@@ -11,7 +11,7 @@ from typing import Any
 from edge_agent.formats.data_file import SAMPLE_LINES
 from edge_agent.formats.payloads import column_of
 from edge_agent.formats.shape import Shape
-from edge_agent.formats.table import BLOCK_CELLS, Batch, Part, Sheet
+from edge_agent.formats.table import Column, Sheet, records_at_once
 from edge_agent.readings.repeats import forget_newest
 from edge_agent.readings.store import ReadingStore
 from edge_agent.sources.foreign_database import Disturbed, open_to_read
@@ -23,6 +23,7 @@ from fedmq_core.settings import suggest
 
 Row = Sequence[Any]  # the value of `order_by`, and then the table's columns
 
+_NO_CELLS = frozenset([bytes, type(None)])
 _OF_OUR_STORE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE)  # as the table is only read
 
 
@@ -100,19 +101,18 @@ class SqliteTable(Follower):
         shape = self._shape
         self._note_doubts(shape)
 
-        def batches(block: list[Row], end: Bookmark | None) -> Iterator[tuple[Part, Batch]]:
+        def sheets(block: list[Row], end: Bookmark | None) -> Iterator[Sheet]:
             while block:
-                yield from shape.split(_sheet(names, block), self.skipped)
+                yield _sheet(names, block)
                 end = _after(block, end)
                 self._store.set_bookmark(self.source.key, self.source.name, end.pack())
-                block = rows.fetchmany(max(BLOCK_CELLS // len(names), 256))
+                block = rows.fetchmany(records_at_once(len(names)))
 
         with self._store.changing():
             if self._store.give_up_bookmarks(self.source.name, self.source.key):
                 self._take_back(shape, _sheet(names, first), database)
-            self._take(
-                self.source.name, shape.timing, batches(first, bookmark), afresh=not bookmark
-            )
+            batches = shape.split(sheets(first, bookmark), self.skipped)
+            self._take(self.source.name, shape.timing, batches, afresh=not bookmark)
             self._check_undisturbed()
 
     @property
@@ -123,7 +123,7 @@ class SqliteTable(Follower):
     def _take_back(self, shape: Shape, start: Sheet, database: sqlite3.Connection) -> None:
         """Forgets what other settings made of the rows that the table still has."""
         since = min(
-            (it.times.min() for _, it in copy(shape).split(start, Counter()) if it), default=0
+            (it.times.min() for _, it in copy(shape).split([start], Counter()) if it), default=0
         )
         (rows,) = database.execute(f"SELECT count(*) FROM {self._table}").fetchone()
         for identity, stream in list(self._store.streams.items()):
@@ -152,10 +152,15 @@ def _after(block: list[Row], before: Bookmark | None) -> Bookmark:
 
 
 def _sheet(names: list[str], rows: list[Row]) -> Sheet:
-    """NULL is an empty cell, and so is a BLOB."""
     columns = list(zip(*rows, strict=True))[1:]
-    cells = (["" if type(each) in (bytes, type(None)) else each for each in it] for it in columns)
-    return dict(zip(names, map(column_of, cells), strict=True))
+    return dict(zip(names, map(_column, columns), strict=True))
+
+
+def _column(values: Sequence[Any]) -> Column:
+    """NULL is an empty cell, and so is a BLOB."""
+    if not _NO_CELLS.isdisjoint(map(type, values)):
+        values = ["" if type(each) in _NO_CELLS else each for each in values]
+    return column_of(values)
 
 
 def _checksum(row: Row) -> int:

@@ -66,12 +66,17 @@ class Predictor(Record):
             estimates: Floats = self.label_scaling.centre + self.label_scaling.spread * standard
         return estimates
 
+    def predict(self, features: Floats, priorities: list[float]) -> Labels:
+        if self.label_scaling:
+            return self.estimates(features)
+        return _chosen(self.scores(features), priorities)
+
     def decide(self, features: Floats, priorities: list[float]) -> tuple[Labels, Floats]:
         """Each row's prediction, and its classes' probabilities if the scores are calibrated."""
         if self.label_scaling:
             return self.estimates(features), np.empty((len(features), 0))
-        chances = softmax(self.scores(features))
-        return (chances * priorities).argmax(axis=1), chances
+        scores = self.scores(features)
+        return _chosen(scores, priorities), softmax(scores)
 
     def residuals(self, outputs: Floats, labels: Labels) -> Floats:
         """A row's gradient is the outer product of its input and its residual, which is bounded."""
@@ -89,6 +94,11 @@ class Predictor(Record):
 def class_scores(outputs: Floats) -> Floats:
     """One column of weights scores the second class against the first."""
     return np.hstack([np.zeros_like(outputs), outputs]) if outputs.shape[1] == 1 else outputs
+
+
+def _chosen(scores: Floats, priorities: list[float]) -> Labels:
+    positions: Labels = (scores + np.log(priorities)).argmax(axis=1)
+    return positions
 
 
 def softmax(scores: Floats) -> Floats:
