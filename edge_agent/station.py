@@ -1,11 +1,12 @@
 """A device's life apart from its fleet: readings come in, and predictions go out."""
 
 import logging
+import math
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -16,8 +17,8 @@ from edge_agent.predictions.watch import Watch
 from edge_agent.readings.upkeep import Upkeep
 from edge_agent.rows.feeds import Readings
 from edge_agent.settings import AgentSettings, Membership
-from edge_agent.sources.intake import LOG_PAUSE_SECONDS
-from edge_agent.sources.sensing import POLL_SECONDS, Sensing
+from edge_agent.sources.intake import LOG_PAUSE_SECONDS, POLL_SECONDS
+from edge_agent.sources.sensing import Sensing
 from edge_agent.sources.viewpoint import Viewpoint
 from fedmq_core.command_line import uninterrupted
 from fedmq_core.damage import Damaged
@@ -31,6 +32,7 @@ from fedmq_core.protocol.topics import Packet
 log = logging.getLogger(__name__)
 
 VIEW_SECONDS = 5
+SHORTEST_PAUSE_SECONDS = 0.2
 DISK_REST_SECONDS = 30  # or a file that does not fit would be read over and over
 
 
@@ -79,7 +81,7 @@ class Station:
         for warning in self.readings.orphans:
             log.warning("%s", warning)
         self._running = ExitStack()
-        self._running.enter_context(closing(self._sensing))
+        self._running.enter_context(self._sensing.running())
         if self._link:
             self._running.enter_context(self._link)
         return self
@@ -108,11 +110,18 @@ class Station:
         with self.riding_out_a_full_disk():
             if not has_no_room:  # a save that failed would lose what memory holds
                 self._upkeep.tick()
-        if self._views.take_turn(time.monotonic()):
+        if has_viewed := self._views.take_turn(time.monotonic()):
             self._tell_of_problems()
+        now = Moment(time.monotonic(), time.time())
         if self._outlets:
-            self._predict(models)
-        return POLL_SECONDS
+            self._predict(models, now)
+        pauses = [
+            self._sensing.pause,
+            POLL_SECONDS if has_no_room else self._upkeep.pause,
+            math.inf if has_viewed else VIEW_SECONDS,
+            *(watch.pause(now) for watch in self._watches.values()),
+        ]
+        return max(min(pauses), SHORTEST_PAUSE_SECONDS)
 
     def _tell_of_problems(self) -> None:
         for follower in self._sensing.followers:
@@ -135,9 +144,8 @@ class Station:
                 and not (self._publisher and self._publisher.owns(event))
             )
 
-    def _predict(self, models: Mapping[str, LiveModel]) -> None:
+    def _predict(self, models: Mapping[str, LiveModel], now: Moment) -> None:
         before, self._watches = self._watches, {}
-        now = Moment(time.monotonic(), time.time())
         for task, model in models.items():
             watch = before.get(task)
             if not (watch and watch.model is model):

@@ -156,7 +156,7 @@ def test_a_script_keeps_giving_readings(program):
     try:
         wait_for(lambda: following.cells("t")[:2] == ["21.5"] * 2)
     finally:
-        following.sensing.close()
+        following.follower.stop()
 
 
 def test_a_script_gets_no_shell_and_its_failure_is_told():

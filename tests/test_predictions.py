@@ -1,6 +1,7 @@
 """How live models reach devices, and what they then say about new readings."""
 
 import json
+import math
 
 import numpy as np
 import pytest
@@ -57,6 +58,18 @@ def test_rows_by_time_come_once_each_and_stop_while_a_sensor_is_stale():
     assert watching.at(9002, a=-5) == []
     assert watching.at(9011) == [(9010, "+")]
     assert watching.at(9012, a="unavailable") + watching.at(9021) == [(9020, None)]
+
+
+@pytest.mark.parametrize("rows", [None, {"every": "10s"}, {"every": "7s", "max_age": "1m"}])
+def test_sleeping_for_as_long_as_a_watch_allows_delays_no_news(rows):
+    def news(pause):
+        watching = Watching(sign_of_the_sum(rows=rows), topic="a")
+        second, said = 1, [watching.at(0), watching.at(1, a=1)]
+        while (second := second + pause(watching.watch, Moment(second, NOON + second))) < 700:
+            said += [(math.floor(second), outcome) for _, outcome in watching.at(second)]
+        return said
+
+    assert news(lambda watch, now: watch.pause(now) + 0.01) == news(lambda *_: 0.25)
 
 
 def test_each_message_is_a_row_until_the_room_falls_silent():

@@ -1,7 +1,6 @@
 """An agent with a live model: how soon it predicts, and what waiting costs it."""
 
 import json
-import random
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +14,7 @@ from tests.support.waiting import wait_for
 
 LOG = Log(rows=2000)
 PREDICTIONS = {"topic": "predictions"}
-READINGS, IDLE_SECONDS = 15, 15
+READINGS, IDLE_SECONDS = 10, 30
 
 
 @contextmanager
@@ -27,12 +26,12 @@ def _with_a_live_model(bench):
         yield device
 
 
-def _delays(link, send, readings):
+def _delays(link, send, readings, apart=0.2):
     """From handing over each reading until its prediction is heard, in milliseconds."""
     wait_for(lambda: not link.receive(1))
     delays = []
     for reading in readings:
-        time.sleep(random.uniform(0.15, 0.35))
+        time.sleep(apart)
         link.receive(0)
         started = time.perf_counter()
         send(reading)
@@ -61,7 +60,7 @@ def latency(bench):
                 yield f"A message, on one topic of {rooms:,}", _delays(link, publish, readings)
         append("\n".join(readings * 100))
         with device.running({"file": str(path)}, predictions=PREDICTIONS):
-            yield "A line added to a file", _delays(link, append, readings)
+            yield "A line added to a file", _delays(link, append, readings, apart=1)
 
 
 def _nanoseconds_run(process):
@@ -73,14 +72,14 @@ def _nanoseconds_run(process):
 def idle(bench):
     with _with_a_live_model(bench) as device:
         cases = {"No source, and no predictions": ([], {})}
-        for count in (1, 100, 1000):
+        for count in (1, 1000):
             folder = bench.folder()
             for day in range(count):
                 Log(100, first=86_400 * day).write(folder / f"{day}.csv")
             cases[f"A live model, and files: {count:,}"] = [{"file": f"{folder}/*"}], PREDICTIONS
         for title, (sources, predictions) in cases.items():
             with device.running(*sources, predictions=predictions) as agent:
-                time.sleep(5)
+                time.sleep(10)
                 before = _nanoseconds_run(agent)
                 time.sleep(IDLE_SECONDS)
                 spent = (_nanoseconds_run(agent) - before) * 60 / IDLE_SECONDS

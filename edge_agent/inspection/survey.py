@@ -4,7 +4,7 @@ import logging
 import secrets
 import threading
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from typing import NamedTuple
 
 from edge_agent.readings.store import ReadingStore
@@ -42,7 +42,8 @@ def survey(state: StateDirectory, listen: float | None) -> Survey:
     busy = [source for source in settings.sources if source.command and is_owned(state.path)]
     wanted = [it for it in settings.sources if it not in busy and (listen or it not in known)]
     bell = threading.Event()
-    with closing(Sensing(wanted, store, state.path, bell)) as sensing:
+    sensing = Sensing(wanted, store, state.path, bell)
+    with sensing.running():
         if any(source.is_live for source in wanted):
             _listen(sensing, settings, bell, listen or LISTEN_SECONDS)
         sensing.review()

@@ -1,5 +1,6 @@
 """One room's predictions come from one feed at a time."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 
@@ -11,12 +12,14 @@ class Room:
     def __init__(self) -> None:
         self.trails: dict[Identity, Trail] = {}  # the oldest first
         self.is_available: bool | None = None  # as it was last said
+        self._awake: list[Trail] = []  # at the last `new_rows`
         self._followed: Trail | None = None
         self._turns_ahead: Counter[Trail] = Counter()
 
     def new_rows(self, now: Moment) -> Iterator[NewRows]:
         """Another takes over once the one that is followed has stopped, as yesterday's file has."""
-        for trail in self.trails.values():
+        self._awake = [it for it in self.trails.values() if it.has_moved or not it.is_silent(now)]
+        for trail in self._awake:
             has_moved, rows = trail.has_moved, list(trail.advance(now))
             if has_moved and trail is self._followed:
                 self._turns_ahead.clear()
@@ -27,8 +30,12 @@ class Room:
             if trail is self._followed:
                 yield from rows
 
-    def is_silent(self, now: Moment) -> bool:
-        return all(trail.is_silent(now) for trail in self.trails.values())
+    @property
+    def is_silent(self) -> bool:
+        return not self._awake
+
+    def pause(self, now: Moment) -> float:
+        return min((trail.pause(now) for trail in self._awake), default=math.inf)
 
     def _is_following(self, now: Moment) -> bool:
         followed = self._followed

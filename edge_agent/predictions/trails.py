@@ -67,6 +67,10 @@ class Trail(ABC):
     def is_silent(self, now: Moment) -> bool:
         return now.steady - self._heard_at > self._patience
 
+    def pause(self, now: Moment) -> float:
+        """Until there may be something to say without a new reading. It must not be silent."""
+        return self._heard_at + self._patience - now.steady
+
     def advance(self, now: Moment) -> Iterator[NewRows]:
         last = self.scene.lead.stream.last
         assert last
@@ -154,9 +158,19 @@ class TimeTrail(Trail):
         return range(block.earliest // self._every, (block.latest - 1) // self._every + 1)
 
     def _due(self, last: Block, now: Moment) -> int:
-        most = self._hold * self.scene.lead.source.is_live + self._every / MICROSECONDS
-        ahead = min(now.steady - self._heard_at - GRACE_SECONDS, most)
+        ahead = min(now.steady - self._heard_at - GRACE_SECONDS, self._most_ahead)
         return (last.latest + max(microseconds(ahead), -1)) // self._every
+
+    def pause(self, now: Moment) -> float:
+        assert self._last
+        ahead = ((self._due(self._last, now) + 1) * self._every - self._last.latest) / MICROSECONDS
+        due_at = self._heard_at + GRACE_SECONDS + ahead if ahead <= self._most_ahead else math.inf
+        return min(due_at - now.steady, super().pause(now))
+
+    @property
+    def _most_ahead(self) -> float:
+        """Of the last reading."""
+        return self._hold * self.scene.lead.source.is_live + self._every / MICROSECONDS
 
 
 def trail_of(scene: Scene, schema: Schema, stale_after: float | None) -> Trail:

@@ -14,6 +14,7 @@ from edge_agent.rows.feeds import Readings
 from edge_agent.rows.scenes import Casting
 from edge_agent.rows.succession import in_succession
 from fedmq_core.durations import microseconds
+from fedmq_core.pace import Pace
 from fedmq_core.protocol.live_models import LiveModel
 
 log = logging.getLogger(__name__)
@@ -57,26 +58,31 @@ class Watch:
         self._readings = readings
         self._stale_after = stale_after
         self._layout_version: int | None = None
-        self._reviewed_at = -math.inf
+        self._reviews, self._reviewed_version = Pace(REVIEW_SECONDS), -1
         self._newest_stream = math.inf  # at the last casting
         self._complaints: set[str] = set()
 
     def predictions(self, now: Moment) -> Iterator[Prediction]:
         """Those that are new. That a room has none is said once, until it has one again."""
-        if now.steady - self._reviewed_at >= REVIEW_SECONDS:
-            self._reviewed_at = now.steady
+        store = self._readings.store
+        if store.version != self._reviewed_version and self._reviews.take_turn(now.steady):
+            self._reviewed_version = store.version
             self._complain(self._cast(now))
-        elif self._layout_version != self._readings.store.layout_version:
+        elif self._layout_version != store.layout_version:
             self._cast(now)
         for name, room in self.rooms.items():
             found = [each for rows in room.new_rows(now) for each in self._decided(name, rows)]
-            if not found and (room.is_available is None or room.is_silent(now)):
+            if not found and (room.is_available is None or room.is_silent):
                 found = [Prediction(self.model, name, microseconds(now.calendar))]
             for prediction in found:
                 is_available = prediction.outcome is not None
                 if is_available or room.is_available is not False:
                     yield prediction
                 room.is_available = is_available
+
+    def pause(self, now: Moment) -> float:
+        """For how long `predictions` can wait, unless a reading comes."""
+        return min((room.pause(now) for room in self.rooms.values()), default=math.inf)
 
     def _decided(self, room: str, rows: NewRows) -> Iterator[Prediction]:
         model, classes = self.model, self.model.columns.classes

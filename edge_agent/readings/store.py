@@ -63,6 +63,11 @@ class ReadingStore:
         return self._database.in_transaction
 
     @property
+    def version(self) -> int:
+        """Rises with every change."""
+        return self._database.total_changes
+
+    @property
     def size(self) -> int:
         pages, free, size = (
             self._database.value(f"PRAGMA {each}")

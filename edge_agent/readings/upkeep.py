@@ -1,5 +1,6 @@
 """When the store is written and trimmed."""
 
+import math
 import time
 from typing import Annotated
 
@@ -35,6 +36,12 @@ class Upkeep:
         self._max_size = settings.max_size or profile.store_megabytes * 10**6
         self._write_every = seconds(settings.write_every or profile.write_every)
         self._ticked_at = self._save_at = self._evict_at = time.monotonic()
+
+    @property
+    def pause(self) -> float:
+        """For how long `tick` can wait, while the store does not change."""
+        save_at = self._save_at if self._store.has_changes else math.inf
+        return min(save_at, self._evict_at) - time.monotonic()
 
     def tick(self) -> None:
         store, now = self._store, time.monotonic()

@@ -28,6 +28,7 @@ from edge_agent.sources.file_bookmarks import (
 )
 from edge_agent.sources.intake import Follower
 from edge_agent.sources.lookout import Lookout, States
+from edge_agent.sources.notices import Notices
 from edge_agent.sources.rotation import rotated_from
 from edge_agent.sources.settings import Source
 from fedmq_core.errors import UserError
@@ -40,16 +41,22 @@ _MOST_PARTS_TAKEN_BACK = 4000
 class Files(Follower):
     """It leaves alone the files that the sources `ahead` of it name."""
 
-    def __init__(self, source: Source, store: ReadingStore, ahead: Sequence[Source]) -> None:
+    def __init__(
+        self, source: Source, store: ReadingStore, notices: Notices, ahead: Sequence[Source]
+    ) -> None:
         super().__init__(source, store)
         self._ahead = [each for each in ahead if each.file]
         self._key = source.key
-        self._lookout = Lookout(source.name)
+        self._lookout = Lookout(source.name, notices)
         self._replaced_at: dict[str, float] = {}
         self._rotated: dict[str, str] = {}  # where each log went last
         self._seen: States
         self._loaded_at: int
         self._load()
+
+    @property
+    def pause(self) -> float:
+        return self._lookout.pause
 
     def poll(self) -> None:
         self._lookout.glance()

@@ -20,6 +20,7 @@ from fedmq_core.systemd.notify import systemd
 log = logging.getLogger(__name__)
 
 LOG_PAUSE_SECONDS = 600
+POLL_SECONDS = 1.0  # where nothing rings the bell
 
 
 class Follower(ABC):
@@ -33,6 +34,11 @@ class Follower(ABC):
         self._room_of = lru_cache(MAX_STREAMS)(source.room_of)
         self._logged: tuple[Counter[str], Counter[str]] = Counter(), Counter()
         self._logged_at = -math.inf
+
+    @property
+    def pause(self) -> float:
+        """For how long `poll` can wait, unless the bell rings."""
+        return math.inf
 
     @abstractmethod
     def poll(self) -> None:

@@ -1,66 +1,100 @@
-"""Finds a source's files, and notices their changes at a cost that does not grow with old logs."""
+"""Finds a source's files, and knows of their changes without looking at them all each second."""
 
 import glob
 import math
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
-from stat import S_ISDIR, S_ISREG
+from pathlib import Path
+from stat import S_ISREG
 
 from edge_agent.sources.file_bookmarks import state_of
-from edge_agent.sources.patterns import FilePattern
+from edge_agent.sources.intake import POLL_SECONDS
+from edge_agent.sources.notices import NO_WATCH, OF_A_FILE, OF_A_FOLDER, Notices
+from edge_agent.sources.patterns import FilePattern, fixed_folder
 from edge_agent.sources.rotation import NOT_TEXT
 
-QUIET_FILES_A_SECOND = 20
-LONGEST_PAUSE_SECONDS = 60
-LIVELY_SECONDS = 3600  # after a file's last change
+SEARCH_SECONDS = 15  # for what the kernel cannot report, as on a network share
+SEARCHED_A_SECOND, LONGEST_SEARCH_PAUSE_SECONDS = 20, 60  # where the files are many
+DISTRUST_SECONDS = 3600
 
 States = dict[str, list[int]]  # by path; see `state_of`
 
 
 class Lookout:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, notices: Notices) -> None:
         self.states: States = {}
-        self._name, self._pattern = name, FilePattern(name)
-        self._folders: States = {}
-        self._changed_at: dict[str, float] = {}
+        self._name, self._pattern, self._notices = name, FilePattern(name), notices
+        self._file_watches: dict[str, int] = {}
+        self._folder_watches = {NO_WATCH}
+        self._unannounced: dict[str, float] = {}  # files that changed without notice, and when
         self._search_at = -math.inf
 
+    @property
+    def pause(self) -> float:
+        """Until the next `glance`, unless a notice comes."""
+        return (
+            POLL_SECONDS
+            if self._unannounced
+            else max(self._search_at - time.monotonic(), POLL_SECONDS)
+        )
+
     def glance(self) -> None:
-        """At the lively files and the folders. A new file shows in its folder."""
-        if time.monotonic() >= self._search_at or _states(self._folders, S_ISDIR) != self._folders:
+        recent = self._notices.recent
+        announced = [path for path, watch in self._file_watches.items() if watch in recent]
+        found = _states(paths := {*announced, *self._unannounced})
+        were_replaced = any(it not in found or found[it][0] != self.states[it][0] for it in paths)
+        folders_changed = not recent.isdisjoint([NO_WATCH, *self._folder_watches])
+        if folders_changed or were_replaced or time.monotonic() >= self._search_at:
             self.search()
         else:
-            self._note(_states(self._changed_at, S_ISREG))
+            self._note(found)
+        for path in announced:
+            self._unannounced.pop(path, None)
 
     def search(self) -> None:
-        paths, folders = [self._name], set()
-        if self._pattern.has_wildcards and not os.access(self._name, os.F_OK):
-            found = glob.iglob(self._pattern.glob, recursive=True)  # noqa: PTH207 (it is absolute)
-            paths = [path for path in found if path.isprintable() and not path.endswith(NOT_TEXT)]
-            folders = {path.rpartition("/")[0] for path in paths}
-        states, now = _states(paths, S_ISREG), time.monotonic()
-        if self.states:
-            self._note(states)
-        self._changed_at = {
+        """It watches before it looks, so that no change falls in between."""
+        watch, now = self._notices.watch, time.monotonic()
+        is_pattern = self._pattern.has_wildcards and not os.access(self._name, os.F_OK)
+        folders = self._folders() if is_pattern else [str(Path(self._name).parent)]
+        self._folder_watches = {watch(folder, OF_A_FOLDER) for folder in folders}
+        paths = filter(_is_text, _matches(self._pattern.glob)) if is_pattern else [self._name]
+        watches = {path: watch(path, OF_A_FILE) for path in _states(paths)}
+        self._note(states := _states(watches))
+        self.states, self._file_watches = states, {path: watches[path] for path in states}
+        self._unannounced = {
             path: moment
-            for path, moment in self._changed_at.items()
-            if path in states and now - moment < LIVELY_SECONDS
+            for path, moment in self._unannounced.items()
+            if path in states and now - moment < DISTRUST_SECONDS
         }
-        self.states, self._folders = states, _states(folders, S_ISDIR)
-        self._search_at = now + min(len(states) // QUIET_FILES_A_SECOND, LONGEST_PAUSE_SECONDS)
+        pause = min(len(states) // SEARCHED_A_SECOND, LONGEST_SEARCH_PAUSE_SECONDS)
+        self._search_at = now + max(pause, SEARCH_SECONDS * (NO_WATCH not in self._folder_watches))
+
+    def _folders(self) -> list[str]:
+        """All in which a file, or a folder on the way to one, could appear."""
+        top = fixed_folder(Path(self._name))
+        below = Path(self._pattern.glob).parents[: -len(top.parts)]
+        return [str(top), *(folder for each in below for folder in _matches(f"{each}/"))]
 
     def _note(self, states: States) -> None:
         for path, state in states.items():
-            if self.states.get(path) != state:
-                self.states[path], self._changed_at[path] = state, time.monotonic()
+            if self.states.get(path, state) != state:
+                self.states[path], self._unannounced[path] = state, time.monotonic()
 
 
-def _states(paths: Iterable[str], is_wanted: Callable[[int], bool]) -> States:
+def _is_text(path: str) -> bool:
+    return path.isprintable() and not path.endswith(NOT_TEXT)
+
+
+def _matches(pattern: str) -> Iterable[str]:
+    return glob.iglob(pattern, recursive=True)  # noqa: PTH207 (it is absolute)
+
+
+def _states(paths: Iterable[str]) -> States:
     states = {}
     for path in paths:
         with suppress(OSError, ValueError):  # the latter for a NUL in a name
-            if is_wanted((status := os.stat(path)).st_mode):  # noqa: PTH116 (a Path costs more)
+            if S_ISREG((status := os.stat(path)).st_mode):  # noqa: PTH116 (a Path costs more)
                 states[path] = state_of(status)
     return states

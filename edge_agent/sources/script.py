@@ -15,6 +15,7 @@ from edge_agent.formats.layout import DELIMITERS
 from edge_agent.formats.lines import MAX_LINE_CHARACTERS
 from edge_agent.formats.payloads import cells_of
 from edge_agent.readings.store import ReadingStore
+from edge_agent.sources.intake import POLL_SECONDS
 from edge_agent.sources.messages import Message, MessageFollower
 from edge_agent.sources.settings import Source
 from fedmq_core.durations import seconds
@@ -36,6 +37,10 @@ class Script(MessageFollower):
         self._words_above: list[str] = []
         self._process: subprocess.Popen[str] | None = None
         self._due = self._heard_at = time.monotonic()
+
+    @property
+    def pause(self) -> float:
+        return POLL_SECONDS if self._process else self._due - time.monotonic()
 
     def poll(self) -> None:
         self._keep_running()

@@ -1,6 +1,8 @@
 """Follows a table in another program's SQLite database, which it only reads."""
 
+import math
 import sqlite3
+import time
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -15,7 +17,9 @@ from edge_agent.formats.table import Column, Sheet, records_at_once
 from edge_agent.readings.repeats import forget_newest
 from edge_agent.readings.store import ReadingStore
 from edge_agent.sources.foreign_database import Disturbed, open_to_read
-from edge_agent.sources.intake import Follower
+from edge_agent.sources.intake import POLL_SECONDS, Follower
+from edge_agent.sources.lookout import Lookout
+from edge_agent.sources.notices import Notices
 from edge_agent.sources.settings import Source
 from fedmq_core.errors import UserError
 from fedmq_core.records import Record
@@ -23,6 +27,7 @@ from fedmq_core.settings import suggest
 
 Row = Sequence[Any]  # the value of `order_by`, and then the table's columns
 
+_COMMIT_SECONDS = 3  # from a commit's first write until it shows, of which no notice comes
 _NO_CELLS = frozenset([bytes, type(None)])
 _OF_OUR_STORE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE)  # as the table is only read
 
@@ -35,17 +40,33 @@ class Bookmark(Record):
 
 
 class SqliteTable(Follower):
-    def __init__(self, source: Source, store: ReadingStore) -> None:
+    def __init__(self, source: Source, store: ReadingStore, notices: Notices) -> None:
         super().__init__(source, store)
+        self._lookouts = [Lookout(f"{source.sqlite}{end}", notices) for end in ("", "-wal")]
+        self._stirred_at = -math.inf
         self._table, self._key = _quoted(str(source.table)), _quoted(source.order_by)
         self._shape: Shape | None = None
         self._check_undisturbed: Callable[[], None]
 
-    def review(self) -> None:
-        self.poll()
-        self.poll(whole=True)
+    @property
+    def pause(self) -> float:
+        if time.monotonic() - self._stirred_at < _COMMIT_SECONDS:
+            return POLL_SECONDS
+        return min(lookout.pause for lookout in self._lookouts)
 
-    def poll(self, *, whole: bool = False) -> None:
+    def poll(self) -> None:
+        for lookout in self._lookouts:
+            before = dict(lookout.states)
+            lookout.glance()
+            if lookout.states != before:
+                self._stirred_at = time.monotonic()
+        self._try_to_read(whole=False)
+
+    def review(self) -> None:
+        self._try_to_read(whole=False)
+        self._try_to_read(whole=True)
+
+    def _try_to_read(self, *, whole: bool) -> None:
         try:
             with open_to_read(Path(str(self.source.sqlite))) as (database, self._check_undisturbed):
                 self._check_names(database)

@@ -22,7 +22,8 @@ class Following:
         ]
         self.store, self.labels = ReadingStore(database), LabelBook(None)
         self.readings = Readings(self.store, sources, self.labels)
-        self.sensing = Sensing(sources, self.store, Path.cwd(), threading.Event())
+        self.bell = threading.Event()
+        self.sensing = Sensing(sources, self.store, Path.cwd(), self.bell)
         self.follower = next(iter(self.sensing.followers), None)
 
     def poll(self):
