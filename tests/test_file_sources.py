@@ -5,12 +5,15 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edge_agent.formats.table import Batch, Part
 from edge_agent.readings.retention import evict
 from edge_agent.readings.store import ReadingStore
+from edge_agent.readings.stream import Identity
 from edge_agent.readings.upkeep import StoreSettings, Upkeep
 from edge_agent.sources.settings import Source
 from firmware_profiles import PROFILES
@@ -52,6 +55,21 @@ def test_a_file_may_be_caught_at_any_byte(tmp_path_factory, dated, cuts, restart
         following.poll().store.save()
         following = Following(file=log, database=database) if restarts else following
     assert following.cells("level") == levels(0, 150)
+
+
+@given(st.lists(st.lists(st.integers(0, 99), min_size=1, max_size=4), max_size=8), st.data())
+def test_blocks_are_found_by_time_and_place_however_the_clock_has_jumped(batches, data):
+    store = ReadingStore(None)
+    stream = store.stream(Identity("log", Part(), "calendar"))
+    for times in batches:
+        store.append(stream, Batch(np.array(times, np.int64), {}))
+        start, stop = sorted(data.draw(st.tuples(*[st.integers(0, 99)] * 2)))
+        blocks = stream.blocks()
+        during = [it for it in blocks if it.latest >= start and it.earliest < stop]
+        assert stream.blocks_during(range(start, stop)) == during
+        assert stream.blocks(range(2, stop)) == [
+            it for it in blocks if it.stop > 2 and it.start < stop
+        ]
 
 
 def test_a_half_written_line_waits_for_its_end(log):

@@ -67,17 +67,20 @@ def intake(bench):
 
 
 def jobs(bench):
-    """Private ones, on one device with a million rows."""
-    log = SIZES["A million rows"]
-    with (
-        Device(bench.folder()) as device,
-        device.running({"file": str(bench.file(log))}, store=PROMPTLY) as agent,
-    ):
-        _wait_for_records(device, log.rows)
-        for title, sections in [("On rows", {}), ("On windows", {"rows": WINDOWS})]:
-            started = time.perf_counter()
-            device.fleet.train(log.task(**sections), "--wait")
-            yield title, {"s": time.perf_counter() - started, "MiB": peak_mib(agent)}
+    """Private ones, on one device. The second finds what the first has spent."""
+    million = SIZES["A million rows"]
+    cases = {
+        "A million rows": ({"file": str(bench.file(million))}, million),
+        "The usual rows in 1,000 files": (_daily_files(bench, 1000), USUAL),
+    }
+    for title, (source, log) in cases.items():
+        with Device(bench.folder()) as device, device.running(source, store=PROMPTLY) as agent:
+            _wait_for_records(device, log.rows)
+            for kind, sections in [("rows", {}), ("windows", {"rows": WINDOWS})]:
+                started = time.perf_counter()
+                device.fleet.train(log.task(**sections), "--wait")
+                figures = {"s": time.perf_counter() - started, "MiB": peak_mib(agent)}
+                yield f"{title}, on {kind}", figures
 
 
 def label(bench):

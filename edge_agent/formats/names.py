@@ -2,17 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from fedmq_core.errors import UserError
 from fedmq_core.learning.rows import fold
-from fedmq_core.protocol.status import Reason
 from fedmq_core.settings import suggest
+
+if TYPE_CHECKING:  # commands that read files start sooner without the protocol
+    from fedmq_core.protocol.status import Reason
 
 
 class Unfit(UserError):
     """The readings cannot make a task's rows. Their layout alone decides that."""
 
-    def __init__(self, reason: Reason, message: str) -> None:
+    def __init__(self, reason: "Reason", message: str) -> None:
         super().__init__(message)
         self.reason = reason
 

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fedmq_core.records import Flags, Floats, Integers
 
@@ -14,6 +15,12 @@ BLOCK_CELLS = 2**15
 
 # A clock of its "own" times records against each other, but not against the calendar.
 Timing = Literal["none", "own", "calendar"]
+Number = TypeVar("Number", bound=np.generic)
+
+
+def distinct(values: NDArray[Number]) -> NDArray[Number]:
+    """In rising order. Asked for no counts, NumPy imports masked arrays, which take 1 MiB."""
+    return np.unique(values, return_counts=True)[0]
 
 
 def records_at_once(columns: int) -> int:

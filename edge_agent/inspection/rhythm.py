@@ -8,6 +8,7 @@ import numpy as np
 
 from edge_agent.formats.cells import feature_values
 from edge_agent.formats.names import match_names
+from edge_agent.formats.table import distinct
 from edge_agent.rows.feeds import Feed
 from fedmq_core.durations import MICROSECONDS, spelled
 from fedmq_core.tasks.row_rules import DEFAULT_AGE_IN_ROWS
@@ -45,9 +46,9 @@ def _rhythm(feeds: Sequence[Feed], name: str) -> Rhythm:
             filled = np.concatenate([column.filled for column in columns])
             times = np.concatenate(list(map(feed.stream.times, blocks)))[filled]
             values = np.concatenate(list(map(feature_values, columns)))[filled]
-            pauses.append(np.diff(np.unique(times)) / MICROSECONDS)
+            pauses.append(np.diff(distinct(times)) / MICROSECONDS)
             repeats += int((values[1:] == values[:-1]).sum())
-            kinds.update(np.unique(np.nan_to_num(values))[:3].tolist())
+            kinds.update(distinct(np.nan_to_num(values))[:3].tolist())
     seen = np.sort(np.concatenate(pauses))
     if not kinds:  # the label comes from a person's marks
         return Rhythm(_UNSEEN_PAUSE, 0)

@@ -6,17 +6,18 @@ the earlier file's rows now are.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from edge_agent.formats.cells import feature_values
-from edge_agent.readings.runs import ColumnScan
+from edge_agent.readings.runs import ColumnScan, Hashes
 from edge_agent.readings.stream import Block, Stream
 from fedmq_core.durations import MICROSECONDS
-from fedmq_core.records import Floats, Record
+from fedmq_core.records import Flags, Floats, Integers, Record
 
 MIN_ROWS = 32  # to tell a file from a scrap of another
 MAX_COPIES = 16  # of one run in one file
@@ -37,6 +38,38 @@ class Fingerprint(Record):
     columns: list[Marks]
     opening: list[int]  # for a file without marks: each column's hash, less the last row
 
+    @cached_property
+    def hashes(self) -> bytes:
+        """Of the runs, and of the columns in whatever order."""
+        hashes = (it for each in self.columns for it in (*each.hashes, each.unordered or 0))
+        return np.fromiter(hashes, np.uint64).tobytes()
+
+
+class Catalogue:
+    """Fingerprints by their hashes, so that a stream need not be held against each in turn."""
+
+    def __init__(self, fingerprints: Iterable[Fingerprint]) -> None:
+        self.fingerprints = list(fingerprints)
+        packed = [each.hashes for each in self.fingerprints]
+        self._hashes = np.frombuffer(b"".join(packed), np.uint64)
+        self._ends = np.cumsum([len(each) // self._hashes.itemsize for each in packed])
+        self._sorted = np.append(np.sort(self._hashes), np.uint64(2**64 - 1))
+
+    def has(self, hashes: Hashes) -> Flags:
+        found: Flags = self._sorted[np.searchsorted(self._sorted, hashes)] == hashes
+        return found
+
+    def with_any_of(self, hashes: Hashes) -> Iterator[Fingerprint]:
+        hashes = hashes[self.has(hashes)]
+        starts = np.searchsorted(self._sorted, hashes)
+        stops = np.searchsorted(self._sorted, hashes, "right")
+        for start, stop in zip(starts.tolist(), stops.tolist(), strict=True):
+            yield from (self.fingerprints[at] for at in self._owners[start:stop].tolist())
+
+    @cached_property
+    def _owners(self) -> Integers:
+        return np.searchsorted(self._ends, np.argsort(self._hashes), side="right")
+
 
 class Overlap(NamedTuple):
     """Where an earlier stream's rows are now."""
@@ -50,34 +83,34 @@ class Overlap(NamedTuple):
 class Recogniser:
     """Reads `stream` once, to take its fingerprint and to look for the `earlier` ones."""
 
-    def __init__(self, stream: Stream, earlier: Collection[Fingerprint]) -> None:
-        wanted = [each for old in earlier for column in old.columns for each in column.hashes]
-        self._wanted = np.unique(np.array([0, *wanted], np.uint64))
+    def __init__(self, stream: Stream, earlier: Catalogue | Iterable[Fingerprint]) -> None:
+        self._earlier = earlier = earlier if isinstance(earlier, Catalogue) else Catalogue(earlier)
         self._found: dict[int, list[int]] = defaultdict(list)  # hash -> where such runs start
         self._unordered: set[int] = set()
         self._rows = len(stream)
-        lengths = [self._rows, *(old.rows for old in earlier if old.opening)]
+        lengths = [self._rows, *(old.rows for old in earlier.fingerprints if old.opening)]
         self._openings: dict[int, set[int]] = {n: set() for n in lengths if n <= self._rows}
         self._sensors: list[Marks] = []
         self._clocks: list[Marks] = []
         blocks = stream.blocks()
         seams = [b.start for a, b in pairwise(blocks) if a.recording != b.recording][-MAX_SEAMS:]
-        self._seams = [
-            seam + 1 - stream.positions.start for seam in seams
-        ]  # a first row is no change
+        self._seams = [seam + 1 - stream.positions.start for seam in seams]  # row 0 is no change
         for name in [*stream.names, *[None] * (stream.timing != "none")]:
             self._read(_chunks(stream, blocks, name))
         columns = self._sensors or self._clocks  # two logs may share a clock, so it comes last
         opening = [] if columns else sorted(self._openings[self._rows])
         self.fingerprint = Fingerprint(rows=self._rows, columns=columns, opening=opening)
+        seen = np.array([*self._found, *self._unordered], np.uint64)
+        self._traced = set(map(id, earlier.with_any_of(seen)))
 
     def overlap(self, old: Fingerprint) -> Overlap:
+        """With one of the `earlier`."""
         too_short = self._rows < min(old.rows, MIN_ROWS)
         if not old.columns:
             same_start = self._openings.get(old.rows, set()).issuperset(old.opening)
             repeated = range(old.rows if same_start and old.rows > 2 else 0)
             return Overlap({0} if same_start else set(), too_short, same_start, repeated)
-        if not self._found and self._unordered.isdisjoint(each.unordered for each in old.columns):
+        if id(old) not in self._traced:
             return Overlap(set(), too_short, whole=False, repeated=range(0))
         shifts: Counter[int] = Counter()
         reordered, whole = 0, self._rows >= old.rows
@@ -103,7 +136,7 @@ class Recogniser:
         column = ColumnScan(self._rows, self._openings, self._seams)
         for values in chunks:
             runs, starts = column.add(values)
-            found = self._wanted[np.searchsorted(self._wanted, runs) % len(self._wanted)] == runs
+            found = self._earlier.has(runs)
             for run, start in zip(runs[found].tolist(), starts[found].tolist(), strict=True):
                 if len(self._found[run]) < MAX_COPIES:
                     self._found[run].append(start)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from edge_agent.formats.cells import texts
-from edge_agent.formats.table import Batch
+from edge_agent.formats.table import Batch, distinct
 from edge_agent.readings.fingerprint import Fingerprint, Recogniser
 from edge_agent.readings.store import ReadingStore
 from edge_agent.readings.stream import Block, Stream
@@ -28,11 +28,11 @@ class Repeats:
         What comes from one path stays one stream, however often the file there is replaced.
         """
         store, continued = self._store, False
-        others = list(_near(draft, others))
-        recogniser = Recogniser(draft, list(map(self._fingerprint, others))) if others else None
-        for other in others:
+        prints = {other: self._fingerprint(other) for other in _near(draft, others)}
+        recogniser = Recogniser(draft, prints.values()) if prints else None
+        for other, fingerprint in prints.items():
             assert recogniser
-            repeated = recogniser.overlap(self._fingerprint(other)).repeated
+            repeated = recogniser.overlap(fingerprint).repeated
             if other.identity == draft.identity and draft.timing == "calendar":
                 dropped = _forget_times_of(draft, other) or _forget_rows(other, repeated)
             else:
@@ -77,7 +77,7 @@ def _forget_rows(stream: Stream, rows: range) -> int:
 def unseen(stream: Stream, batch: Batch) -> Batch:
     """Without the records that the stream, or the batch itself, has with that time and values."""
     blocks = stream.blocks_during(range(int(batch.times.min()), int(batch.times.max()) + 1))
-    if not blocks and len(np.unique(batch.times)) == len(batch):
+    if not blocks and len(distinct(batch.times)) == len(batch):
         return batch
     seen: set[object] = set()
     for stored in map(stream.batch, blocks):
@@ -95,32 +95,28 @@ def _records(batch: Batch) -> Iterator[tuple[int, frozenset[tuple[str, str]]]]:
         yield time, frozenset(each for each in zip(batch.columns, row, strict=True) if each[1])
 
 
+def _period(stream: Stream, margin: int = 0) -> range:
+    return range(stream.bounds.earliest - margin, stream.bounds.latest + 1 + margin)
+
+
 def _near(draft: Stream, others: Iterable[Stream]) -> Iterator[Stream]:
     """Those that it may overlap, give or take a zone, or seconds cut off."""
-    margin, times = 15 * 3600 * MICROSECONDS * (len(draft) > 24), draft.all_times
-    start, stop = times.start - margin, times.stop + margin
+    period = _period(draft, margin=15 * 3600 * MICROSECONDS * (len(draft) > 24))
     for other in others:
-        if other.timing == draft.timing == "calendar":
-            theirs = other.all_times
-            if (
-                theirs.start < stop
-                and start < theirs.stop
-                and other.blocks_during(range(start, stop))
-            ):
-                yield other
-        elif len(draft) > 2:
+        are_dated = other.timing == draft.timing == "calendar"
+        if other.blocks_during(period) if are_dated else len(draft) > 2:
             yield other
 
 
 def _forget_times_of(draft: Stream, other: Stream) -> int:
     shared: dict[Block, Flags] = {}
-    distinct = 0
-    for block in other.blocks_during(draft.all_times):
+    moments = 0
+    for block in other.blocks_during(_period(draft)):
         times, during = other.times(block), range(block.earliest, block.latest + 1)
         again = [draft.times(each) for each in draft.blocks_during(during)]
         shared[block] = np.isin(times, np.concatenate([times[:0], *again]))
-        distinct += len(np.unique(times[shared[block]]))
-    if 0 < distinct < _MIN_SHARED_TIMES:  # then the values must agree too
+        moments += len(distinct(times[shared[block]]))
+    if 0 < moments < _MIN_SHARED_TIMES:  # then the values must agree too
         opening = set(_records(draft.batch(draft.blocks()[0])))
         for block in shared:
             shared[block] = np.array([each in opening for each in _records(other.batch(block))])

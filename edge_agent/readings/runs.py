@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_agent.formats.table import distinct
 from fedmq_core.records import Floats, Integers
 
 RUN_CHANGES = 24
@@ -43,7 +44,7 @@ class ColumnScan:
         """The runs that end in this chunk, and where they start."""
         cells, start = _cell_hashes(values), self._seen
         self._seen += len(values)
-        self.is_varied |= len(np.unique(values[:4096])) >= MIN_VALUES_UNORDERED
+        self.is_varied |= len(distinct(values[:4096])) >= MIN_VALUES_UNORDERED
         self.unordered = (self.unordered + int(cells.sum())) % 2**64
         placed = np.cumsum(cells * _mixed(np.arange(start + 1, self._seen + 1, dtype=np.uint64)))
         for rows, opening in self.openings.items():

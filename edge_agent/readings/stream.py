@@ -1,8 +1,8 @@
 """The records of one file, table, script or topic, in the order in which they came."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +36,18 @@ class Block(NamedTuple):
     taken: float  # by the store's running time
 
 
+class Bounds(NamedTuple):
+    """Of a stream's times, wherever its clock has jumped."""
+
+    earliest: int
+    latest: int
+    longest: int  # that a block lasts
+
+    def with_block(self, block: Block) -> "Bounds":
+        longest = max(self.longest, block.latest - block.earliest)
+        return Bounds(min(self.earliest, block.earliest), max(self.latest, block.latest), longest)
+
+
 class Stream:
     """A stream falls into recordings wherever its clock jumps."""
 
@@ -48,7 +60,7 @@ class Stream:
         self.last: Block | None
         self.positions: range
         self._recent: Integers
-        self._all_times: range | None
+        self._bounds: Bounds | None
         self._find_ends()
 
     def __len__(self) -> int:
@@ -61,19 +73,26 @@ class Stream:
         return range(min(it.earliest for it in ends), max(it.latest for it in ends) + 1)
 
     @property
-    def all_times(self) -> range:
-        """From the earliest to the latest, wherever the clock has jumped."""
-        if self._all_times is None:
-            query = "SELECT min(earliest), max(latest) + 1 FROM blocks WHERE stream = ?"
-            start, stop = self._database.execute(query, (self.id,)).fetchone()
-            self._all_times = range(start or 0, stop or 0)
-        return self._all_times
+    def bounds(self) -> Bounds:
+        if self._bounds is None:
+            query = """
+                SELECT min(earliest), max(latest), max(latest - earliest) FROM blocks
+                WHERE stream = ?
+            """
+            found = self._database.execute(query, (self.id,)).fetchone()
+            self._bounds = Bounds(*found) if self.last else Bounds(ALL.stop, ALL.start, 0)
+        return self._bounds
 
     def blocks(self, positions: range = ALL) -> list[Block]:
-        return self._select("stop > ? AND start < ?", positions.start, positions.stop)
+        later = self._select("stop > ?", positions.start)
+        return list(takewhile(lambda block: block.start < positions.stop, later))
 
     def blocks_during(self, times: range) -> list[Block]:
-        found = self._select("latest >= ? AND earliest < ?", times.start, times.stop, by="latest")
+        earliest, latest, longest = self.bounds
+        if times.stop <= earliest or times.start > latest:
+            return []
+        condition = "latest >= ? AND latest < ? AND earliest < ?"  # the second ends the search
+        found = self._select(condition, times.start, times.stop + longest, times.stop, by="latest")
         return sorted(found, key=lambda block: block.start)
 
     def times(self, block: Block) -> Integers:
@@ -94,7 +113,6 @@ class Stream:
 
     def append(self, batch: Batch, taken: float, *, new_recording: bool = False) -> None:
         self._learn_names(batch.columns)
-        self._all_times = None
         jumps = _jumps(self._recent[: 0 if new_recording else None], batch.times)
         self._recent = np.append(self._recent, batch.times[-_RECENT_TIMES:])[-_RECENT_TIMES:]
         starts = {0, *jumps} if new_recording else set(jumps)
@@ -140,6 +158,7 @@ class Stream:
             self.last = self._end("DESC")
         self.last = self._insert(batch, recording, start, taken)
         self.positions = range(self.positions.start, self.last.stop)
+        self._bounds = self._bounds and self._bounds.with_block(self.last)
 
     def _insert(self, batch: Batch, recording: int, start: int, taken: float) -> Block:
         times = batch.times
@@ -171,20 +190,20 @@ class Stream:
             self._database.execute(statement, (json.dumps(known), self.id))
 
     def _find_ends(self) -> None:
-        self._all_times = None
+        self._bounds = None
         first, self.last = self._end("ASC"), self._end("DESC")
         self.positions = range(first.start, self.last.stop) if first and self.last else range(0)
         self._recent = self.times(self.last)[-_RECENT_TIMES:] if self.last else np.arange(0)
 
     def _end(self, direction: str) -> Block | None:
-        return next(iter(self._select("TRUE", by=f"stop {direction} LIMIT 1")), None)
+        return next(self._select("TRUE", by=f"stop {direction} LIMIT 1"), None)
 
-    def _select(self, condition: str, *values: int, by: str = "stop") -> list[Block]:
+    def _select(self, condition: str, *values: int, by: str = "stop") -> Iterator[Block]:
         query = f"""
             SELECT id, recording, start, stop, earliest, latest, taken FROM blocks
             WHERE stream = ? AND {condition} ORDER BY {by}
         """
-        return list(map(Block._make, self._database.execute(query, (self.id, *values))))
+        return map(Block._make, self._database.execute(query, (self.id, *values)))
 
 
 def _packed(words: list[str] | None) -> str | None:

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from edge_agent.formats.table import distinct
 from edge_agent.readings.stream import Block, Stream
 from edge_agent.rows.grid import GridRows
 from edge_agent.rows.maker import Slot
@@ -93,7 +94,7 @@ class RowsByTime(GridRows):
                 needed.append(block)
                 if block.earliest < ticks.start and block is not blocks[0]:
                     times = stream.times(block)[feed.column(block, name).filled]
-                    before = np.union1d(before, times[times < ticks.start])
+                    before = distinct(np.append(before, times[times < ticks.start]))
         return sorted(needed, key=lambda block: block.start)
 
     def _placed(self, supply: Supply, blocks: list[Block]) -> tuple[Integers, Integers]:

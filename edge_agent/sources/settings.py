@@ -1,5 +1,6 @@
 """A [[source]] in agent.toml."""
 
+import hashlib
 import os
 import shlex
 from collections import Counter
@@ -13,7 +14,6 @@ from edge_agent.formats.options import FormatOptions
 from edge_agent.sources.patterns import FilePattern, Found, TopicPattern
 from fedmq_core.durations import Duration
 from fedmq_core.learning.rows import Sentinels
-from fedmq_core.protocol.invitation import digest
 from fedmq_core.records import Text
 
 Word = Annotated[str, Field(pattern=r"^[^\x00]+$")]
@@ -83,7 +83,7 @@ class Source(FormatOptions):
         options = self.model_dump_json(
             include={*FormatOptions.model_fields, "order_by"}, exclude_defaults=True
         )
-        return digest(f"{self.name} {options}".encode()).hex()[:16]
+        return hashlib.sha256(f"{self.name} {options}".encode()).hexdigest()[:16]
 
     @property
     def split(self) -> str:
