@@ -11,7 +11,17 @@ from tempfile import TemporaryDirectory
 from benchmarks.versus import measures, real_data
 from fedmq_core.command_line import print_table
 
-SIMULATED = [measures.rounds, measures.many_devices, measures.start, measures.size, measures.secure]
+SIMULATED = [
+    measures.rounds,
+    measures.least,
+    measures.many_devices,
+    measures.many_rows,
+    measures.many_features,
+    measures.many_classes,
+    measures.start,
+    measures.size,
+    measures.secure,
+]
 REAL = [real_data.slow_links, real_data.convergence]
 
 

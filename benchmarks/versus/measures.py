@@ -8,28 +8,30 @@ from pathlib import Path
 from statistics import median
 from tempfile import mkdtemp
 
-from benchmarks.versus import meter
+import numpy as np
+
+from benchmarks.versus import floor, meter
 from benchmarks.versus.flower import Flower
 from benchmarks.versus.ours import Ours
-from benchmarks.versus.workload import CLASSES, FEATURES, ROWS, simulated_rows
+from benchmarks.versus.workload import Work
 from tests.support.data import table_task
 from tests.support.usage import bytes_in, peak_mib
 
 ROOT = Path(__file__).parents[2]
-ROUNDS, WARM_UP = 300, 20
+USUAL, ROUNDS, WARM_UP = Work(), 300, 20
 
 
-def private_task(rounds):
-    return _task(True, training={"rounds": rounds}, privacy={"epsilon": 1})
+def private_task(work, rounds):
+    return _task(work, True, training={"rounds": rounds}, privacy={"epsilon": 1})
 
 
-def open_task(rounds):
-    step = {"epochs": 1, "batch_size": ROWS, "learning_rate": 1.0}
-    return _task(False, training={"rounds": rounds, "strategy": "fedavg"}, fedavg=step)
+def open_task(work, rounds):
+    step = {"epochs": 1, "batch_size": work.rows, "learning_rate": 1.0}
+    return _task(work, False, training={"rounds": rounds, "strategy": "fedavg"}, fedavg=step)
 
 
-def _task(private, **sections):
-    return table_task(FEATURES, CLASSES, private, evaluation={"holdout": 0}, **sections)
+def _task(work, private, **sections):
+    return table_task(work.features, work.classes, private, evaluation={"holdout": 0}, **sections)
 
 
 class Bench:
@@ -48,10 +50,6 @@ class Bench:
         return Flower(self.environment, self.folder(), tables, rounds, **options)
 
 
-def _tables(devices):
-    return list(map(simulated_rows, range(devices)))
-
-
 def _timed(side, rounds):
     """Milliseconds for a round, and of all processes' CPU in it."""
     usage = meter.usage_per_round(side, WARM_UP, rounds * 2 // 3)
@@ -60,9 +58,9 @@ def _timed(side, rounds):
     return 1000 * median(side.round_seconds()), 1000 * cpu, peak
 
 
-def rounds(bench, devices=10, count=ROUNDS):
+def rounds(bench, work=USUAL, count=ROUNDS):
     """Beside Flower's legacy path, which has no masks, noise, encryption or signatures."""
-    tables = _tables(devices)
+    tables = work.tables()
     ours = Ours(bench.folder(), tables, metered=False)
     for _ in bench.turns:
         with bench.flower(tables, count, metered=False) as flower:
@@ -71,9 +69,9 @@ def rounds(bench, devices=10, count=ROUNDS):
         with ours:
             ours.start_devices()
             for kind, task in [("Private", private_task), ("Privacy off", open_task)]:
-                ours.train(task(count))
+                ours.train(task(work, count))
                 titles = [
-                    f"{kind}, {devices} devices: {what}"
+                    f"{kind}: {what}"
                     for what in ("a round, ms", "its CPU, ms", "a device's peak memory, MiB")
                 ]
                 for row in zip(titles, _timed(ours, count), theirs, strict=True):
@@ -81,11 +79,34 @@ def rounds(bench, devices=10, count=ROUNDS):
 
 
 def many_devices(bench):
-    rounds(bench, devices=50, count=100)
+    rounds(bench, Work(devices=50), count=100)
+
+
+def many_rows(bench):
+    rounds(bench, Work(rows=5000), count=150)
+
+
+def many_features(bench):
+    rounds(bench, Work(features=640), count=100)
+
+
+def many_classes(bench):
+    rounds(bench, Work(classes=60), count=150)
+
+
+def least(bench):
+    tables, weights = USUAL.tables(), np.zeros((USUAL.features + 1, USUAL.classes), np.float32)
+    for _ in bench.turns:
+        with bench.flower(tables, ROUNDS, metered=False) as flower:
+            flower.start_devices()
+            theirs = median(flower.round_seconds())
+        for kind, private in [("Private", True), ("Privacy off", False)]:
+            ours = median(floor.round_seconds(bench.folder(), tables, weights, ROUNDS, private))
+            bench.note(f"{kind}: a bare round, ms", 1000 * ours, 1000 * theirs)
 
 
 def start(bench):
-    ours = Ours(bench.folder(), tables := _tables(1), metered=True)
+    ours = Ours(bench.folder(), tables := Work(devices=1).tables(), metered=True)
     for _ in [*bench.turns] * 3:
         with bench.flower(tables, 1, metered=True) as flower:
             time.sleep(0.5)
@@ -96,7 +117,7 @@ def start(bench):
 
 def secure(bench):
     """Beside Flower's deployment runtime with SecAgg+. Its rounds take a minute, so one turn."""
-    ours = Ours(bench.folder(), tables := _tables(10), metered=True)
+    ours = Ours(bench.folder(), tables := USUAL.tables(), metered=True)
 
     def figures(side, idle, busy):
         seconds = median(side.round_seconds())
@@ -112,7 +133,7 @@ def secure(bench):
         ours.start_devices()
         time.sleep(20)
         idle = meter.usage_per_idle_minute(ours, minutes=5)  # from one roll call to the next
-        ours.train(private_task(ROUNDS))
+        ours.train(private_task(USUAL, ROUNDS))
         our = figures(ours, idle, meter.usage_per_round(ours, WARM_UP, ROUNDS - WARM_UP))
     titles = [
         "Beside SecAgg+: a private round, s",

@@ -1,14 +1,22 @@
 """Softmax regression, as Flower's devices do it. It needs only NumPy, as both sides import it."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-FEATURES, CLASSES, ROWS = 64, 6, 500
 
+class Work(NamedTuple):
+    devices: int = 10
+    rows: int = 500
+    features: int = 64
+    classes: int = 6
 
-def simulated_rows(device):
-    truth = np.random.default_rng(0).normal(size=(FEATURES, CLASSES))
-    features = np.random.default_rng([1, device]).normal(size=(ROWS, FEATURES))
-    return features.round(4), (features @ truth).argmax(axis=1)
+    def tables(self):
+        """Of simulated rows, one for each device."""
+        truth = np.random.default_rng(0).normal(size=(self.features, self.classes))
+        generators = (np.random.default_rng([1, device]) for device in range(self.devices))
+        drawn = (each.normal(size=(self.rows, self.features)) for each in generators)
+        return [(features.round(4), (features @ truth).argmax(axis=1)) for features in drawn]
 
 
 def with_bias(features):
