@@ -65,7 +65,8 @@ class JobRun:
         self._has_forecast = store.forecast(job) is not None
         self._gathering = Gathering(task.round, roster)
         self._cohorts = Cohorts(task, self.job, roster, graphs)
-        self._progress = store.progress(job) or self._plan.start()
+        self._saved = store.progress(job)
+        self._progress = self._saved or self._plan.start()
         self._model = store.newest_model(job)
         self._step = self._plan.next_step(self._progress, store.rounds.spent(job))
         self._state: State = "queued"
@@ -216,8 +217,8 @@ class JobRun:
             model = self._plan.model(progress, self._protection) if makes_a_model else None
         except ValueError:
             return "spoiled"
-        self._progress = progress
-        self._store.save_progress(job, progress)
+        self._store.save_progress(job, progress, self._saved)
+        self._progress = self._saved = progress
         if model:
             # The model that an evaluation leaves is the last one rescaled, which is no learning.
             if self._model and agenda.step.stage == "training":

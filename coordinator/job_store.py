@@ -14,6 +14,7 @@ from fedmq_core.database import Database
 from fedmq_core.durations import EARLIEST_TIME, seconds
 from fedmq_core.errors import UserError
 from fedmq_core.learning.model import Model
+from fedmq_core.records import unpack
 from fedmq_core.tasks.schedule import Schedule
 from fedmq_core.tasks.task import Task
 
@@ -127,11 +128,15 @@ class JobStore:
             self._database.execute("UPDATE jobs SET outlook = ? WHERE id = ?", (outlook, job))
 
     def progress(self, job: int) -> Progress | None:
-        packed = self._part(job, "progress", "packed")
-        return Progress.unpack(packed) if packed else None
+        rows = self._database.execute("SELECT part, packed FROM progress WHERE job = ?", (job,))
+        parts = {part: packed and unpack(packed) for part, packed in rows}
+        return Progress.model_validate(parts) if parts else None
 
-    def save_progress(self, job: int, progress: Progress) -> None:
-        self._database.execute("REPLACE INTO progress VALUES (?, ?)", (job, progress.pack()))
+    def save_progress(self, job: int, progress: Progress, saved: Progress | None) -> None:
+        """Only the parts that are new since the `saved` one, as a round changes few of them."""
+        new = ((part, it) for part, it in progress if not saved or it is not getattr(saved, part))
+        rows = [(job, part, it and it.pack()) for part, it in new]
+        self._database.executemany("REPLACE INTO progress VALUES (?, ?, ?)", rows)
 
     def add_model(self, job: int, round: int, model: Model) -> None:
         """It takes the place of the job's last one, under a new version."""

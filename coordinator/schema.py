@@ -63,7 +63,12 @@ MIGRATIONS = [
 
     -- These are large, and so apart from their job's row. They go when it is archived.
     CREATE TABLE forecasts (job INTEGER PRIMARY KEY REFERENCES jobs, document TEXT NOT NULL);
-    CREATE TABLE progress (job INTEGER PRIMARY KEY REFERENCES jobs, packed BLOB NOT NULL);
+    CREATE TABLE progress (
+        job INTEGER NOT NULL REFERENCES jobs,
+        part TEXT NOT NULL,
+        packed BLOB,
+        PRIMARY KEY (job, part)
+    );
 
     CREATE TABLE rounds (
         number INTEGER PRIMARY KEY,

@@ -86,7 +86,7 @@ class Agent(Machine):
     def _handle(self, packet: Packet, now: float) -> list[Packet]:
         heard = self._line.hear(packet) if packet.topic in self.subscriptions else []
         if isinstance(heard, list):
-            if heard:
+            if not self._answerer.holds_the_keys_of(self._credentials):
                 self._answerer = self._new_answerer()
             return heard
         message, body = heard

@@ -10,11 +10,11 @@ from edge_agent.credentials import Credentials
 from edge_agent.stance import Ready
 from edge_agent.standing import Standing
 from fedmq_core.errors import Dropped
+from fedmq_core.learning.predictor import Predictor
 from fedmq_core.learning.questions import Question
 from fedmq_core.privacy.accounting import Charge, Noise
 from fedmq_core.privacy.secure_sum.masker import Masker
 from fedmq_core.protocol.envelopes import Sealer
-from fedmq_core.protocol.invitation import digest
 from fedmq_core.protocol.keys import fleet_identity
 from fedmq_core.protocol.messages import (
     Again,
@@ -39,6 +39,7 @@ class Answerer:
     ) -> None:
         membership = credentials.membership
         coordinator = membership.coordinator
+        self._keys = credentials.keys, coordinator
         self._ledger = ledger
         self._standing = standing
         self._noise = noise
@@ -52,6 +53,9 @@ class Answerer:
         newest = self._newest.get()
         return newest.update.round if newest else 0
 
+    def holds_the_keys_of(self, credentials: Credentials) -> bool:
+        return self._keys == (credentials.keys, credentials.membership.coordinator)
+
     def set_up(self, set_up: SetUp) -> Prepared | Refusal:
         if set_up.round <= self.newest_round:
             raise Dropped("replayed")
@@ -64,21 +68,19 @@ class Answerer:
         newest, standing = self._newest.get(), self._standing
         if newest and query.round < newest.update.round:
             raise Dropped("replayed")
-        if not (question := self._spell_out(query)):
-            return Hello()  # the reminder that this leads to has the question in full
-        query = query.model_copy(update={"question": question})
-        query_digest = digest(query.pack())
         if newest and query.round == newest.update.round:
-            if query_digest != newest.query_digest:
+            if query.digest != newest.query_digest:
                 raise Dropped("replayed")
             return newest.update  # fresh noise on the same answer would average away
+        if not (question := self._spell_out(query)):
+            return Hello()  # the reminder that this leads to has the question in full
         if standing.job is None or standing.job.id != query.job:
             return Hello()  # we restarted, or missed the roll call that describes the job
         if not (ready := standing.ready()):
             return query.refused(standing.sits_out or "other")
         try:
             with self._ledger.database.transaction():
-                answer = self._fresh_answer(query, question, query_digest, ready)
+                answer = self._fresh_answer(query, question, ready)
                 self._newest.set(answer)
         except Overdrawn:
             return query.refused("budget_spent")
@@ -108,12 +110,10 @@ class Answerer:
     def _spell_out(self, query: Query) -> Question | None:
         if not isinstance(again := query.question, Again):
             return again
-        earlier = self._questions.get(again.round) or self._questions.get(query.round)
-        return earlier and again.spelled_out(earlier)
+        earlier = self._questions.get(again.round)
+        return again.spelled_out(earlier) if isinstance(earlier, Predictor) else None
 
-    def _fresh_answer(
-        self, query: Query, question: Question, query_digest: bytes, ready: Ready
-    ) -> Answer:
+    def _fresh_answer(self, query: Query, question: Question, ready: Ready) -> Answer:
         job = ready.allotment.job
         masking = query.masking if job.guarantee else None
         if masking and not self._newest.has_dealt(masking):
@@ -133,4 +133,4 @@ class Answerer:
         whole_noise = noise == "local"
         update = Update(job=query.job, round=query.round, whole_noise=whole_noise)
         update = self._sealer.seal(update, door.answer(rows, charge, masks, whole_noise))
-        return Answer(query_digest=query_digest, update=update, masking=masking)
+        return Answer(query_digest=query.digest, update=update, masking=masking)

@@ -97,7 +97,7 @@ def device_files(folder: Path, without: Path | None) -> list[Path]:
 
 
 def two_neighbours(cohort: int, quorum: int) -> Graph:
-    """Masks cancel exactly with any number. More guard only against collusion and dropouts."""
+    """Masks cancel exactly with any number. More guard against collusion, or a second dropout."""
     return Graph(reach=1, threshold=2)
 
 

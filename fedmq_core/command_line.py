@@ -74,6 +74,7 @@ def _stoppable() -> Iterator[None]:
 
     def stop(number: int, _: object) -> NoReturn:
         requests.append(number)
+        signal.signal(signal.SIGALRM, insist)
         signal.setitimer(signal.ITIMER_REAL, INSIST_SECONDS, INSIST_SECONDS)
         raise KeyboardInterrupt
 
@@ -81,7 +82,6 @@ def _stoppable() -> Iterator[None]:
         if not sys.exception():  # or the block is already tidying up
             signal.raise_signal(requests[0])
 
-    signal.signal(signal.SIGALRM, insist)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
     try:

@@ -86,7 +86,10 @@ def serve(machine: Machine, link: Link, chore: Callable[[], float]) -> NoReturn:
                 link.send(packets := machine.tick(now))
                 link.reading_pause = _reading_pause(machine.awaited)
                 sign.keep_true(now)
-                pause = chore() if chores.take_turn(now) or not events else CHORE_PAUSE_SECONDS
+                pause = CHORE_PAUSE_SECONDS
+                if chores.take_turn(now) or not events:
+                    pause = chore()
+                    chores.restart(time.monotonic())  # so a slow one leaves time for messages
                 if events or packets or not link.is_connected:
                     stirred_at = now
                 if now - stirred_at <= SETTLE_SECONDS:  # the status and the database are behind

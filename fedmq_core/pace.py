@@ -13,8 +13,11 @@ class Pace:
     def take_turn(self, now: float) -> bool:
         """Whether it is due. If so, the next period starts."""
         if is_due := now >= self._due_at:
-            self._due_at = now + self._seconds
+            self.restart(now)
         return is_due
+
+    def restart(self, now: float) -> None:
+        self._due_at = now + self._seconds
 
     def hurry(self) -> None:
         self._due_at = -math.inf

@@ -60,8 +60,8 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
     most_items: ClassVar[int] = MAX_ITEMS  # fewer in what is read before its signature is checked
 
-    def pack(self) -> bytes:
-        return msgpack.packb(self.model_dump(exclude_none=True))
+    def pack(self, without: set[str] | None = None) -> bytes:
+        return msgpack.packb(self.model_dump(exclude=without, exclude_none=True))
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:

@@ -5,6 +5,7 @@ whitening with the first, when those directions have grown.
 """
 
 import math
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -50,4 +51,9 @@ class Whitening(Record):
 
     def undo(self, weights: Floats) -> Floats:
         """Weights for standardised inputs, from those for whitened ones."""
-        return weights if self.lower is None else unpack_lower(self.lower) @ weights
+        return weights if self.lower is None else self._matrix @ weights
+
+    @cached_property
+    def _matrix(self) -> Floats:
+        assert self.lower is not None
+        return unpack_lower(self.lower)

@@ -81,11 +81,11 @@ def _take_part(state: StateDirectory) -> None:
     watchman, patrols = Watchman(state.databases), Pace(PATROL_SECONDS)
 
     def chore() -> float:
+        pause = station.tick(agent.shelf.models)  # first, so that a write-off finds every reading
         if patrols.take_turn(time.monotonic()):
             watchman.tick()
             with station.riding_out_a_full_disk():  # it is tried again before any job
                 agent.ledger.write_off_undated(station.readings.feeds)
-        pause = station.tick(agent.shelf.models)
         return min(pause, APPLYING_WAKE_SECONDS) if credentials.invitation else pause
 
     with station:

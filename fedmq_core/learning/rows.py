@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Annotated, Any, Protocol, Self, TypeVar, cast
 
 import numpy as np
@@ -20,6 +21,7 @@ MAX_CLASSES = 100
 NO_CLASS = -1
 MAX_ROWS = 10**7  # from one device in one job
 _MADE_UP_ROWS = 64
+_CHUNK_ROWS = 4096
 
 Holdout = Annotated[float, Field(ge=0, le=0.5)]  # the share of rows that training never sees
 RowCap = Annotated[int, Field(ge=1, le=MAX_ROWS)]
@@ -128,7 +130,7 @@ class RowBlocks(Protocol):
 class Rows:
     features: Floats  # a row each, in natural units; NaN where a value is missing
     labels: Labels
-    memo: dict[bytes, Any] = field(default_factory=dict, compare=False, repr=False)
+    memo: list[Any] = field(default_factory=list, compare=False, repr=False)
 
     @classmethod
     def joined(cls, parts: Sequence["Rows"]) -> "Rows":
@@ -141,12 +143,17 @@ class Rows:
     def __getitem__(self, which: slice | Flags) -> "Rows":
         return Rows(self.features[which], self.labels[which])
 
-    def derived(self, key: bytes, derive: Callable[[], Derived]) -> Derived:
-        """From the features alone. The last is kept, as round after round needs the same."""
-        if key not in self.memo:
+    @cached_property
+    def chunks(self) -> list["Rows"]:
+        """Small, to keep temporary arrays so. Each has a memo, for as long as these rows last."""
+        return [self[start : start + _CHUNK_ROWS] for start in range(0, len(self), _CHUNK_ROWS)]
+
+    def derived(self, made_with: Sequence[Any], derive: Callable[[], Derived]) -> Derived:
+        """From the features and those arrays. The last is kept, as each round needs the same."""
+        if not (self.memo and all(map(_is_the_same, self.memo[0], made_with))):
             self.memo.clear()
-            self.memo[key] = derive()
-        return cast(Derived, self.memo[key])
+            self.memo.extend([made_with, derive()])
+        return cast(Derived, self.memo[1])
 
     @property
     def blocks(self) -> Sequence["Rows"]:
@@ -163,6 +170,10 @@ class Rows:
         Were it dropped, the others would move, and BLAS rounds a row differently by its place.
         """
         return ~np.isnan(self.labels) if self.labels.dtype.kind == "f" else self.labels != NO_CLASS
+
+
+def _is_the_same(one: Any, other: Any) -> bool:
+    return one is other or np.array_equal(one, other)
 
 
 def made_up_rows(schema: Schema) -> Rows:

@@ -13,6 +13,7 @@ from fedmq_core.privacy.door import Door, PlainDoor, PrivateDoor, Sharing
 from fedmq_core.privacy.secure_sum.graph import MAX_COHORT, sharers
 from fedmq_core.privacy.secure_sum.records import Deposit, Fates, Masking, Neighbourhood
 from fedmq_core.protocol.frames import Frame
+from fedmq_core.protocol.invitation import digest
 from fedmq_core.protocol.keys import MAX_LINEAGE, Key, PrivateKeys, PublicKeys, Succession
 from fedmq_core.protocol.live_models import SignedModel
 from fedmq_core.protocol.logins import PasswordHash, hashed
@@ -137,16 +138,19 @@ class Again(Record):
     kind: Literal["again"] = "again"
     round: Number
     weights: Vector32
+    digest: bytes = Field(max_length=32)  # of the question in full
 
     @classmethod
     def of(cls, question: Question, round: int, earlier: Question) -> Self | None:
         if not (isinstance(question, Predictor) and isinstance(earlier, type(question))):
             return None
-        again = cls(round=round, weights=question.weights)
-        return again if again.spelled_out(earlier).pack() == question.pack() else None
+        packed = question.pack()
+        again = cls(round=round, weights=question.weights, digest=digest(packed))
+        return again if again.spelled_out(earlier).pack() == packed else None
 
     def spelled_out(self, earlier: Question) -> Question:
-        return earlier.replace(weights=self.weights)
+        """It shares the earlier one's arrays, so what was derived from them is found at once."""
+        return earlier.model_copy(update={"weights": self.weights})
 
 
 class Query(InRound):
@@ -156,6 +160,13 @@ class Query(InRound):
     cohort: int = Field(default=1, ge=1, le=MAX_COHORT)  # the most answers that will be added up
     masking: Masking | None = None  # None: add the whole noise
     drill: bool | None = None  # answer from made-up rows, which costs nothing
+
+    @property
+    def digest(self) -> bytes:
+        """The same whether the question is in full or in short."""
+        asked = self.question
+        question = asked.digest if isinstance(asked, Again) else digest(asked.pack())
+        return digest(question + self.pack(without={"question"}))
 
     @property
     def sharing(self) -> Sharing:

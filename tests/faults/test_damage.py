@@ -2,6 +2,7 @@
 
 import random
 import shutil
+import signal
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -22,6 +23,7 @@ from tests.faults.damages import DAMAGES, VITAL, flip, page_size, read
 from tests.support.data import task, write_readings
 from tests.support.format_sample import enrol, simulation_of
 from tests.support.sources import Following
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture(scope="module")
@@ -186,3 +188,22 @@ def test_a_zero_that_has_changed_its_type_breaks_the_seal(tmp_path, kind, look_a
         database.execute("UPDATE seal SET total = ?", (total,))
     with pytest.raises(UserError, match="checksum"):
         verify(path)
+
+
+def test_a_lost_ledger_writes_off_what_was_logged_while_the_agent_was_down(fleet):
+    fleet.bring_up()
+    state, log = StateDirectory(fleet.folder / "a"), write_readings(fleet.folder / "a.csv", 1000)
+    lines = log.read_text().splitlines(keepends=True)
+    log.write_text("".join(lines[:100]))
+    fleet.join("a", fleet.fedmq("invite", "a").stdout, "--data", log)
+    Following(file=log, database=state.readings_file).poll().store.save()
+    log.write_text("".join(lines))
+    (state.path / "ledger.db").unlink()
+    fleet.join("a", fleet.fedmq("replace", "a").stdout)
+    fleet.start_agent("a")
+    wait_for(
+        lambda: read(state.path / "ledger.db", "SELECT * FROM write_offs WHERE NOT is_pending")
+    )
+    fleet.signal(signal.SIGTERM, "a")
+    fleet.processes["a"].wait(10)
+    assert spent(state) == {state.settings_with({}).lifetime_epsilon}

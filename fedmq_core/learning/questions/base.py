@@ -14,7 +14,6 @@ from fedmq_core.learning.rows import RowBlocks, Rows, Schema
 from fedmq_core.records import Flags, Floats, Record
 
 MAX_VALUES = 300_000  # in an answer that is not of the weights' size, to keep it to one message
-_CHUNK_ROWS = 4096
 
 
 class BaseQuestion(Record):
@@ -80,13 +79,7 @@ class RowSum(BaseQuestion):
 
 
 def chunks(rows: RowBlocks) -> Iterator[Rows]:
-    """Small, to keep the temporary arrays so."""
-    for block in rows.blocks:
-        if len(rows.blocks) == 1 and 0 < len(block) <= _CHUNK_ROWS:
-            yield block  # with its memo, which only so few rows can afford
-            continue
-        for start in range(0, len(block), _CHUNK_ROWS):
-            yield block[start : start + _CHUNK_ROWS]
+    return (chunk for block in rows.blocks for chunk in block.chunks)
 
 
 def tally(cells: NDArray[Any], counts: Floats, size: int) -> Floats:

@@ -95,8 +95,7 @@ class _Training(BaseQuestion, Predictor):
             whitened = _whitened(standard, whitening)
             return _Inputs(standard, whitened, _lengths(whitened))
 
-        made_with = self.scaling.centre, self.scaling.spread, whitening
-        return rows.derived(b"".join(it.tobytes() for it in made_with if it is not None), derive)
+        return rows.derived((self.scaling.centre, self.scaling.spread, whitening), derive)
 
     def _emphasised(self, rows: Rows, counts: Floats) -> Floats:
         """A column, with a factor for each row."""
@@ -210,7 +209,7 @@ class LocalEpochs(_Training):
         for _ in range(epochs):
             for number in shuffler.permutation(len(rows.blocks)).tolist():
                 block = rows.blocks[number]
-                if not (usable := block.usable).all() or len(rows.blocks) > 1:
+                if not (usable := block.usable).all():
                     block = block[usable]  # the whole update is clipped, so rows may move here
                 change = self._descend(change, block, shuffler.permutation(len(block)), batch_size)
         update: Floats = change.ravel() * (self.count(rows) / self.full_rows)
