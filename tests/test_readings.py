@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 from unittest import mock
 
@@ -88,6 +89,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(table, variant):
         ('temp,hpa,state\n1,"1,013",on\n', "decimals or thousands"),
         (CLEAN + '1,2,"on\n3,4,off\n', "line 5.*quote"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
+        (gzip.compress(CLEAN.encode(), mtime=0), "unpack it"),
         ('{\n  "temp": 1,\n  "hpa": 2\n}\n', "indented JSON"),
         ("temp hpa state\n1 2 on\n", "found one column"),
         ("x" * MAX_LINE_CHARACTERS, "has a line of over"),

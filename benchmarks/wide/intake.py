@@ -20,7 +20,7 @@ def _wait_for_records(device, count):
     wait_for(lambda: device.stored_records() == count, PATIENCE_SECONDS)
 
 
-def _daily_files(bench, count):
+def daily_files(bench, count):
     """The usual rows in so many files, each beside a compressed one, which is passed over."""
     folder, rows = bench.folder(), USUAL.rows // count
     for day in range(count):
@@ -43,7 +43,7 @@ def _sources(bench):
     for title, log in (SIZES | SPELLINGS).items():
         yield f"File: {title}", {"file": str(bench.file(log))}, log, 0
     for count in (100, 1000):
-        yield f"Files: the usual rows in {count:,}", _daily_files(bench, count), USUAL, 0
+        yield f"Files: the usual rows in {count:,}", daily_files(bench, count), USUAL, 0
     for title, log in list(SIZES.items())[:4]:
         table = bench.file(log._replace(style="SQLite"))
         yield f"Table: {title}", {"sqlite": str(table), "table": "log"}, log, 0
@@ -71,7 +71,7 @@ def jobs(bench):
     million = SIZES["A million rows"]
     cases = {
         "A million rows": ({"file": str(bench.file(million))}, million),
-        "The usual rows in 1,000 files": (_daily_files(bench, 1000), USUAL),
+        "The usual rows in 1,000 files": (daily_files(bench, 1000), USUAL),
     }
     for title, (source, log) in cases.items():
         with Device(bench.folder()) as device, device.running(source, store=PROMPTLY) as agent:
@@ -86,7 +86,7 @@ def jobs(bench):
 def label(bench):
     with Device(bench.folder()) as device:
         for count in (1, 1000):
-            with device.running(_daily_files(bench, count), store=PROMPTLY):
+            with device.running(daily_files(bench, count), store=PROMPTLY):
                 _wait_for_records(device, USUAL.rows)
             mark = ["state", "idle", "--last", "20m", "--state", device.state.path]
             yield f"Files: {count:,}", bench.cost("fedmq-agent", "label", *mark)

@@ -2,11 +2,12 @@
 
 import json
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import median
 
 from benchmarks.wide.device import Device
+from benchmarks.wide.intake import daily_files
 from benchmarks.wide.logs import Log
 from fedmq_core.protocol.topics import Packet
 from tests.support.usage import resident_mib
@@ -14,7 +15,7 @@ from tests.support.waiting import wait_for
 
 LOG = Log(rows=2000)
 PREDICTIONS = {"topic": "predictions"}
-READINGS, IDLE_SECONDS = 10, 30
+READINGS, SETTLING_SECONDS = 10, 20
 
 
 @contextmanager
@@ -70,17 +71,18 @@ def _nanoseconds_run(process):
 
 
 def idle(bench):
-    with _with_a_live_model(bench) as device:
-        cases = {"No source, and no predictions": ([], {})}
-        for count in (1, 1000):
-            folder = bench.folder()
-            for day in range(count):
-                Log(100, first=86_400 * day).write(folder / f"{day}.csv")
-            cases[f"A live model, and files: {count:,}"] = [{"file": f"{folder}/*"}], PREDICTIONS
+    """The agents wait side by side."""
+    cases = {"No source, and no predictions": ([], {})}
+    for count in (1, 1000):
+        cases[f"A live model, and files: {count:,}"] = [daily_files(bench, count)], PREDICTIONS
+    with ExitStack() as running:
+        agents = {}
         for title, (sources, predictions) in cases.items():
-            with device.running(*sources, predictions=predictions) as agent:
-                time.sleep(10)
-                before = _nanoseconds_run(agent)
-                time.sleep(IDLE_SECONDS)
-                spent = (_nanoseconds_run(agent) - before) * 60 / IDLE_SECONDS
-                yield title, {"CPU ms a minute": spent / 1e6, "MiB": resident_mib(agent)}
+            device = running.enter_context(_with_a_live_model(bench))
+            agents[title] = running.enter_context(device.running(*sources, predictions=predictions))
+        time.sleep(SETTLING_SECONDS)
+        before = {title: _nanoseconds_run(agent) for title, agent in agents.items()}
+        time.sleep(60)
+        for title, agent in agents.items():
+            spent = _nanoseconds_run(agent) - before[title]
+            yield title, {"CPU ms a minute": spent / 1e6, "MiB": resident_mib(agent)}

@@ -3,10 +3,13 @@
 import sys
 from argparse import Namespace
 
+from fedmq_core.errors import UserError
 from fedmq_core.protocol.invitation import MAX_TOKEN_CHARACTERS, Invitation
 
 
 def read_token(given: str) -> Invitation:
+    if given.endswith(".token"):
+        raise UserError(f"{given} is a file. Write - in its place, and add: < {given}")
     return Invitation.from_token(
         sys.stdin.read(2 * MAX_TOKEN_CHARACTERS) if given == "-" else given
     )

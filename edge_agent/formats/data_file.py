@@ -44,7 +44,7 @@ class DataFile:
             raise UserError(f"{source} is indented JSON. Save it with one record on each line.")
         columns = options.columns or list(last_header if lacks_header(head, last_header) else ())
         self._text = JsonLines(forgiving) if is_json else CsvText(head, columns, source, forgiving)
-        sampler = copy(self._text)
+        sampler = copy(self._text)  # which shares what it learns of regular lines
         sampler.forgiving = True
         self.header = self._text.names
         lines = head[self._text.lines_of_header :]

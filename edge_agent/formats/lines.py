@@ -38,7 +38,8 @@ def _runs_of_lines(file: BinaryIO, start: int, stop: int, forgiving: bool) -> It
                 lines = [_after_a_power_cut(line) if "\0" in line else line for line in lines]
             yield lines
     except UnicodeDecodeError:
-        raise UserError(f'{file.name} is not UTF-8 text. Save it as "CSV UTF-8".') from None
+        remedy = 'Save it as "CSV UTF-8", or unpack it if it is compressed.'
+        raise UserError(f"{file.name} is not UTF-8 text. {remedy}") from None
 
 
 def _past_a_long_line(line: str, text: TextIO) -> str:

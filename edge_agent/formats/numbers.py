@@ -53,16 +53,13 @@ class NumberStyle:
         """A cell such as 1,234 that was left as text, as the file does not show which is meant."""
         if self.decimal_marks or not column.words:
             return None
-        return next(filter(_EITHER_WAY.fullmatch, column.words), None)
+        return next(filter(_EITHER_WAY.fullmatch, [it for it in column.words if "," in it]), None)
 
     def _plain_numbers(self, cells: Sequence[str]) -> Floats:
         """What `float` makes of the cells that need no more, and NaN for the others."""
-        is_wordy = all(_WORDY.search(cell) for cell in (*cells[:1], *cells[-1:]))
-        if (
-            is_wordy
-            or "_" in (text := "".join(cells))
-            or ("." in text and self.points_group_digits)
-        ):
+        text, ends = "".join(cells), [*cells[:1], *cells[-1:]]
+        would_be_misread = "_" in text or (self.points_group_digits and "." in text)
+        if would_be_misread or all(map(_WORDY.search, ends)):  # then few are likely to be numbers
             return np.full(len(cells), math.nan)
         if "," in text and "," in self.decimal_marks:
             cells = [cell.replace(",", ".") for cell in cells]

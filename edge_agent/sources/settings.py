@@ -59,13 +59,9 @@ class Source(FormatOptions):
 
     @cached_property
     def pattern(self) -> TopicPattern | FilePattern | None:
-        return (
-            TopicPattern(self.topic)
-            if self.topic
-            else FilePattern(self.file)
-            if self.file
-            else None
-        )
+        if self.topic:
+            return TopicPattern(self.topic)
+        return FilePattern(self.file) if self.file else None
 
     @property
     def name(self) -> str:

@@ -28,11 +28,9 @@ class Topics(MessageFollower):
 
     def claims(self, topic: str) -> bool:
         is_named = self.source.name.startswith(_NOT_SENSORS)
-        if (topic.startswith(_NOT_SENSORS) and not is_named) or self._ignored & set(
-            topic.split("/")
-        ):
-            return False
-        return self.pattern.match(topic) is not None
+        is_from_a_sensor = is_named or not topic.startswith(_NOT_SENSORS)
+        is_a_reading = self._ignored.isdisjoint(topic.split("/"))
+        return is_from_a_sensor and is_a_reading and self.pattern.match(topic) is not None
 
     def hear(self, arrivals: Sequence[tuple[Packet, float]]) -> None:
         """A broker sends its retained message at each new connection. It counts if it is news."""
