@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from fedmq_core.records import Floats, Integers
 
+_MOST_DRAWS = 2**14  # at once, which keeps the temporary arrays small
+
 
 @dataclass(frozen=True)
 class Gaussian:
@@ -58,13 +60,15 @@ class Laplace:
 def discrete_gaussian(sigma: float, size: int) -> Integers:
     """Rejection sampling from a discrete Laplace: Canonne, Kamath and Steinke 2020, Algorithm 3."""
     scale = math.floor(sigma) + 1
-    samples = np.empty(0)
-    while len(samples) < size:
-        draws = 3 * (size - len(samples)) // 2 + 16
+    samples, filled = np.empty(size, np.int64), 0
+    while missing := size - filled:
+        draws = min(3 * missing // 2 + 16, _MOST_DRAWS)
         laplace = _geometric(scale, draws) - _geometric(scale, draws)
         chance = np.exp(-((np.abs(laplace) - sigma**2 / scale) ** 2) / (2 * sigma**2))
-        samples = np.concatenate([samples, laplace[_uniform(draws) <= chance]])
-    return samples[:size].astype(np.int64)
+        accepted = laplace[_uniform(draws) <= chance][:missing]
+        samples[filled : filled + len(accepted)] = accepted
+        filled += len(accepted)
+    return samples
 
 
 def polya(shape: float, scale: float, size: int) -> Integers:
