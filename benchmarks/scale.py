@@ -19,7 +19,7 @@ from benchmarks.crowd import Crowd
 from broker.embedded import free_port
 from tests.support.data import table_task, write_table
 from tests.support.fleets import RealFleet
-from tests.support.usage import peak_mib
+from tests.support.usage import cpu_seconds, peak_mib
 from tests.support.waiting import wait_for
 
 FEATURES, CLASSES, ROWS = 64, 6, 60
@@ -31,10 +31,9 @@ PATIENCE_SECONDS = 1800
 class Trial:
     def __init__(self, fleet, devices):
         self.fleet, self.devices, self.stored = fleet, devices, fleet.stored
-        self.coordinator = psutil.Process(fleet.processes["coordinator"].pid)
 
     def cpu(self):
-        return sum(self.coordinator.cpu_times()[:2])
+        return cpu_seconds(self.fleet.processes["coordinator"])
 
     def online(self):
         time.sleep(0.5)

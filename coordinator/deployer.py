@@ -1,10 +1,9 @@
 """Gets each task's live model to every device."""
 
-import math
-
 from coordinator.outbox import Outbox
 from coordinator.registry import Registry
 from coordinator.roster import Member, Roster
+from fedmq_core.pace import Pace
 from fedmq_core.protocol.events import ModelEvent
 from fedmq_core.protocol.keys import PrivateKeys
 from fedmq_core.protocol.live_models import MAX_LIVE_MODELS, LiveModel, SignedModel
@@ -26,12 +25,12 @@ class Deployer:
         self._registry = registry
         self._roster = roster
         self._signed: dict[int, SignedModel] = {}
-        self._polled_at = -math.inf
+        self._polls = Pace(POLL_SECONDS)
 
     def tick(self, now: float) -> None:
-        if now - self._polled_at < POLL_SECONDS:
+        if not self._polls.take_turn(now):
             return
-        self._polled_at, before = now, self._signed
+        before = self._signed
         self.live = self._registry.all_live(MAX_LIVE_MODELS)
         self._signed = {
             number: before.get(number) or self._sign(task, number)

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.versus.measures import ROOT
-from benchmarks.wide import files, fleets, intake, live, predicting, start_up
+from benchmarks.wide import files, fleets, intake, live, predicting, simulating, start_up
 from benchmarks.wide.bench import Bench
 from fedmq_core.command_line import print_table
 
@@ -16,6 +16,7 @@ from fedmq_core.command_line import print_table
 MEASURES = [
     files.check,
     files.rows,
+    simulating.simulate,
     predicting.predict,
     predicting.api,
     predicting.export,

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import msgpack
 
 from edge_agent.budget.row_accounts import History
-from edge_agent.readings.fingerprint import Fingerprint, Recogniser
+from edge_agent.readings.fingerprint import Catalogue, Fingerprint, Recogniser
 from edge_agent.readings.stream import Stream
 from edge_agent.rows.maker import RowMaker
 from edge_agent.rows.selection import Choice, layout_digest
@@ -28,7 +28,7 @@ class Pin(NamedTuple):
         """Whether each file still starts as it did, and the choice gives the very same rows."""
         streams = {stream.id: stream for stream in files}
         return self.layout == layout_digest(makers, self.choice) and all(
-            number in streams and Recogniser(streams[number], [old]).overlap(old).whole
+            number in streams and Recogniser(streams[number], Catalogue([old])).overlap(old).whole
             for number, old in self.fingerprints.items()
         )
 

@@ -9,7 +9,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from edge_agent.budget.spans import Span, overlay, within
-from edge_agent.readings.fingerprint import Fingerprint, Recogniser
+from edge_agent.readings.fingerprint import Catalogue, Fingerprint, Recogniser
 from edge_agent.readings.stream import ALL, Stream
 from edge_agent.rows.feeds import Feed
 from edge_agent.rows.permit import CALENDAR, overlap
@@ -52,7 +52,8 @@ class RowAccounts:
             )
         }
         stored = sorted((it for it in feeds if not it.source.is_live), key=lambda it: it.stream.id)
-        return {feed.stream: self._history(feed, earlier) for feed in stored}
+        catalogue = Catalogue(known.fingerprint for known in earlier.values())
+        return {feed.stream: self._history(feed, earlier, catalogue) for feed in stored}
 
     def calendar(self, histories: dict[Stream, History]) -> list[Span]:
         """Giving a file times that it lacked does not make its readings new."""
@@ -94,9 +95,9 @@ class RowAccounts:
             totals.add((rho, pure))
         return [Cost(rho=rho, pure=pure) for rho, pure in totals]
 
-    def _history(self, feed: Feed, earlier: dict[int, Known]) -> History:
+    def _history(self, feed: Feed, earlier: dict[int, Known], catalogue: Catalogue) -> History:
         stream, origin, split = feed.stream, feed.stream.identity.origin, feed.source.split
-        recogniser = Recogniser(stream, [known.fingerprint for known in earlier.values()])
+        recogniser = Recogniser(stream, catalogue)
         rows, is_dated = len(stream), stream.timing == "calendar"
         # Dealing the records out otherwise breaks every run, so those accounts count by name.
         namesakes = [file for file in reversed(earlier) if earlier[file].origin == origin]

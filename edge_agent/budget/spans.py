@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge_agent.formats.table import distinct
 from fedmq_core.privacy.accounting import Cost
 
 FEW_SPANS = 64
@@ -31,7 +32,7 @@ def overlay(whole: range, spans: Sequence[Span], cuts: Iterable[range] = ()) -> 
     """
     kept = {edge for each in (whole, *cuts) for edge in (each.start, each.stop)}
     wanted = np.array([*kept, *(edge for span in spans for edge in span[:2])], np.int64)
-    edges = np.unique(np.clip(wanted, whole.start, whole.stop))
+    edges = distinct(np.clip(wanted, whole.start, whole.stop))
     most = np.zeros((len(edges) - 1, 2))
     for span in spans:
         covered = most[slice(*np.searchsorted(edges, span[:2]))]
