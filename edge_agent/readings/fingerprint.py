@@ -83,8 +83,8 @@ class Overlap(NamedTuple):
 class Recogniser:
     """Reads `stream` once, to take its fingerprint and to look for the `earlier` ones."""
 
-    def __init__(self, stream: Stream, earlier: Catalogue | Iterable[Fingerprint]) -> None:
-        self._earlier = earlier = earlier if isinstance(earlier, Catalogue) else Catalogue(earlier)
+    def __init__(self, stream: Stream, earlier: Catalogue) -> None:
+        self._earlier = earlier
         self._found: dict[int, list[int]] = defaultdict(list)  # hash -> where such runs start
         self._unordered: set[int] = set()
         self._rows = len(stream)

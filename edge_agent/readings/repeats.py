@@ -6,7 +6,7 @@ import numpy as np
 
 from edge_agent.formats.cells import texts
 from edge_agent.formats.table import Batch, distinct
-from edge_agent.readings.fingerprint import Fingerprint, Recogniser
+from edge_agent.readings.fingerprint import Catalogue, Fingerprint, Recogniser
 from edge_agent.readings.store import ReadingStore
 from edge_agent.readings.stream import Block, Stream
 from fedmq_core.durations import MICROSECONDS
@@ -29,7 +29,7 @@ class Repeats:
         """
         store, continued = self._store, False
         prints = {other: self._fingerprint(other) for other in _near(draft, others)}
-        recogniser = Recogniser(draft, prints.values()) if prints else None
+        recogniser = Recogniser(draft, Catalogue(prints.values())) if prints else None
         for other, fingerprint in prints.items():
             assert recogniser
             repeated = recogniser.overlap(fingerprint).repeated
@@ -53,7 +53,7 @@ class Repeats:
     def _fingerprint(self, stream: Stream) -> Fingerprint:
         positions, fingerprint = self._fingerprints.get(stream.id, (None, None))
         if positions != stream.positions or fingerprint is None:
-            fingerprint = Recogniser(stream, []).fingerprint
+            fingerprint = Recogniser(stream, Catalogue([])).fingerprint
             self._fingerprints[stream.id] = stream.positions, fingerprint
         return fingerprint
 
