@@ -4,7 +4,7 @@ INSTALL = -m pip install --quiet --disable-pip-version-check --constraint constr
 # The tests start hundreds of processes, each of which would compile fedmq anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-install test-arm test-schedules test-faults test-links test-soak test-scale benchmark lint
+.PHONY: demo test test-install test-arm test-schedules test-faults test-links test-soak test-scale benchmark benchmark-wide lint
 
 demo: .venv/server
 	@.venv/bin/fedmq demo
@@ -36,6 +36,9 @@ test-scale: .venv/dev
 
 benchmark: .venv/dev
 	.venv/bin/python -m benchmarks.versus $(if $(DATA),--data $(DATA))
+
+benchmark-wide: .venv/dev
+	.venv/bin/python -m benchmarks.wide
 
 lint: .venv/dev
 	.venv/bin/ruff check .

@@ -8,7 +8,7 @@ from fedmq_core.learning.questions.counts import Magnitudes
 from fedmq_core.learning.questions.training import Gradient, LocalEpochs
 from fedmq_core.privacy.accounting import Guarantee
 from fedmq_core.protocol.keys import PrivateKeys
-from fedmq_core.protocol.messages import Job, Query, RollCall
+from fedmq_core.protocol.messages import Again, Job, Query, RollCall
 from tests.support.data import readings, task, write_readings, write_rows
 from tests.support.memory import body
 
@@ -140,3 +140,21 @@ def test_what_was_sent_to_an_earlier_holder_of_the_name_costs_nothing(memory):
     agent = memory.devices["d0"].agent
     assert not any(agent.receive(packet, memory.now) for packet in earlier)
     assert (memory.spent_by("d0"), agent.dropped) == (spent, {"forged": len(earlier)})
+
+
+def test_a_question_in_short_gets_the_answer_that_it_got_in_full_and_no_other(memory):
+    memory.add("d0")
+    offer(memory)
+    first, second, other = (
+        Gradient(scaling=SCALING, weights=np.full(12, weight), clip=1.0) for weight in (0, 1, 2)
+    )
+
+    def asked(round, question):
+        return memory.as_coordinator("d0", Query(job=1, round=round, question=question, spend=0.01))
+
+    asked(1, first)
+    answer = asked(2, Again.of(second, 1, first))
+    assert body(answer[0])["type"] == "update"
+    memory.restart("d0")
+    assert asked(2, second) == asked(2, Again.of(second, 1, first)) == answer
+    assert asked(2, other) == asked(2, Again.of(other, 1, first)) == []

@@ -93,6 +93,7 @@ def test_check_shows_how_a_file_is_read(tmp_path):
         (f"fedmq simulate . --label {FEATURES[0]} --model logistic", "too many for classes"),
         ("fedmq simulate . --label state --epsilon -1", "privacy.epsilon: should be greater"),
         ("fedmq simulate . --label state --out absent/model.json", "cannot write"),
+        ("fedmq simulate . --task task.toml --model linear", "--model goes with --label"),
         ("fedmq simulate absent --label state", "absent: No such file"),
         ("fedmq predict a.csv a.csv", "not a fedmq model"),
         ("fedmq status --fleet absent", "fedmq init"),

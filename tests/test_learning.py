@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from coordinator.strategies.scaling import Survey
+from fedmq_core.learning.predictor import Scaling
+from fedmq_core.learning.questions.training import Gradient
 from fedmq_core.learning.rows import Rows
 from fedmq_core.privacy.door import Total
 from tests.support.data import CLASSES, accuracy, readings, task, write_readings, write_rows
@@ -131,3 +133,21 @@ def test_stray_noise_never_makes_a_column_look_far_wider_than_it_is():
         counts = question.compute(rows) + generator.normal(0, 40, question.size)
         survey = survey.after(question, Total(counts, 2000, 1, noise=40), rows=2050)
     assert np.mean(survey.scaling.spread > 8 * spreads) < 0.006
+
+
+def test_what_is_kept_between_rounds_never_changes_an_answer():
+    generator = np.random.default_rng(0)
+    table = generator.normal(size=(9000, 3)), generator.integers(3, size=9000)
+    kept, scaling = Rows(*table), Scaling(centre=np.zeros(3), spread=np.ones(3))
+    question = Gradient(scaling=scaling, weights=np.zeros(12), clip=1.0)
+    for change in [
+        {},
+        {"weights": np.arange(12.0)},
+        {"whitening": np.arange(10.0)},
+        {"whitening": np.ones(10)},
+        {"scaling": scaling.replace(centre=np.ones(3))},
+        {"scaling": scaling.replace(centre=np.ones(3), spread=np.full(3, 2.0))},
+        {"whitening": None},
+    ]:
+        question = question.replace(**change)
+        assert (question.compute(kept) == question.compute(Rows(*table))).all()

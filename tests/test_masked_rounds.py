@@ -6,6 +6,8 @@ from collections import Counter, defaultdict
 import numpy as np
 import pytest
 
+from edge_agent.sources.once import read_file
+from fedmq.simulation import simulate_job
 from fedmq_core.learning.questions.counts import Census
 from fedmq_core.privacy.door import PrivateDoor
 from fedmq_core.privacy.secure_sum import shamir
@@ -13,7 +15,7 @@ from fedmq_core.privacy.secure_sum.masks import MaskKey, self_mask
 from fedmq_core.privacy.secure_sum.records import Fates, Shares
 from fedmq_core.privacy.secure_sum.ring import Ring
 from fedmq_core.protocol.messages import Query, Unmask
-from tests.support.data import accuracy, task
+from tests.support.data import accuracy, task, write_readings
 from tests.support.memory import body, device_of, kind
 
 EXCHANGES = ["set_up", "prepared", "query", "update", "unmask", "reveal"]
@@ -54,6 +56,14 @@ def test_an_unchanged_cohort_takes_two_exchanges_a_round_and_its_sums_are_exact(
     assert all((unmasked == sum(hidden)).all() for unmasked, hidden in sums)
     mask_keys = [body(packet)["masking"]["mask_keys"] for packet in memory.sent_of("query")]
     assert len({key for keys in mask_keys for key in keys}) == 5 * report.rounds
+
+
+@pytest.mark.parametrize("size", [3, 4, 9])
+def test_the_few_neighbours_of_a_simulation_give_exact_sums(tmp_path, sums, size):
+    devices = [read_file(write_readings(tmp_path / f"{n}.csv", seed=n)) for n in range(size)]
+    jobs, job = simulate_job(task(rounds=2), devices)
+    assert len(sums) == jobs.report(job).rounds
+    assert all(len(hidden) == size and (found == sum(hidden)).all() for found, hidden in sums)
 
 
 @pytest.mark.parametrize("lost", EXCHANGES)

@@ -21,7 +21,7 @@ from fedmq_core.protocol.messages import Handover
 from tests.support.data import readings, task, write_readings
 from tests.support.fleets import run
 from tests.support.format_sample import enrol
-from tests.support.memory import TOPICS, MemoryFleet, device_of, kind
+from tests.support.memory import TOPICS, MemoryFleet, body, device_of, kind
 from tests.support.sources import Following
 from tests.support.waiting import wait_for
 
@@ -354,3 +354,14 @@ def test_no_round_opens_on_keys_that_are_about_to_go(stored):
     stored.finish(job)
     assert {each.answers for each in stored.jobs.rounds.closed(job)} == {4}
     assert stored.events("rekeyed") == ["a"]
+
+
+def test_a_repeated_frame_for_former_keys_does_not_disturb_a_job(stored):
+    stored.listed()
+    old_call = next(it for it in stored.sent_of("roll_call") if device_of(it) == "a")
+    stored.operator.devices.ask_to_rekey(["a"])
+    stored.listed()
+    stored.tamper = lambda packet: [packet, *[old_call] * (kind(packet) == "query")]
+    stored.train(task(rounds=2))
+    updates = [body(packet) for packet in stored.sent_of("update") if device_of(packet) == "a"]
+    assert len({update["key"] for update in updates}) == 1 < len(updates)
