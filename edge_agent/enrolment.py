@@ -51,7 +51,7 @@ def enrol(credentials: Credentials, timeout: float) -> None:
     keys, broker = credentials.keys, credentials.membership.broker
     replies = Topics(invitation.fleet).device(invitation.device, "down")
     deadline = time.monotonic() + timeout
-    resend_at, pause = deadline, FIRST_RESEND_SECONDS
+    resend_at, pause, was_cut_off = deadline, FIRST_RESEND_SECONDS, False
     with Link(broker, secrets.token_hex(), [replies], logins=credentials.logins) as link:
         while (now := time.monotonic()) < deadline:
             if now >= resend_at:
@@ -60,9 +60,17 @@ def enrol(credentials: Credentials, timeout: float) -> None:
             for event in link.receive(min(resend_at, deadline) - now):
                 if event is Change.CONNECTED:
                     resend_at = now
+                elif event is Change.DISCONNECTED and not was_cut_off:
+                    # A broker may end a used token's login while the welcome is on a slow link.
+                    deadline, was_cut_off = time.monotonic() + timeout, True
                 elif isinstance(event, Packet) and is_welcome(event, invitation, keys):
                     credentials.redeemed()
                     return
+        if not link.is_connected and was_cut_off:
+            raise UserError(
+                f"lost the link to {broker}: {link.problem}. Check that the broker is running. "
+                "Then use the token again, with a longer --timeout if the link is poor."
+            )
         if not link.is_connected:
             raise UserError(
                 f"cannot use the broker at {broker}: {why_no_link(link)} Then use the token again."

@@ -3,6 +3,8 @@
 import json
 import signal
 import stat
+import subprocess
+import time
 
 import msgpack
 import numpy as np
@@ -11,7 +13,7 @@ import pytest
 from fedmq_core.learning.model import Model
 from fedmq_core.protocol.topics import Packet
 from tests.support.data import accuracy, task, write_readings, write_rows
-from tests.support.fleets import run
+from tests.support.fleets import command_line, run
 from tests.support.waiting import wait_for
 
 PLAIN_FEDAVG = {"training": {"strategy": "fedavg", "rounds": 2}, "evaluation": {"holdout": 0}}
@@ -186,3 +188,18 @@ def test_an_agent_stops_at_once_in_long_training(fleet, stop):
     fleet.processes["a"].send_signal(stop)
     assert fleet.processes["a"].wait(10) == 0
     assert jobs.report(job).round == 0
+
+
+def test_a_join_that_is_cut_off_waits_afresh(fleet):
+    fleet.fedmq("init")
+    fleet.start_broker()
+    wait_for(lambda: "listening" in fleet.log("broker"))
+    token, state = fleet.fedmq("invite", "a").stdout, fleet.folder / "a"
+    command = command_line("fedmq-agent", "join", token, "--state", state, "--timeout", 3)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as joining:
+        assert "connected to" in joining.stderr.readline()
+        time.sleep(0.3)
+        cut_at = time.monotonic()
+        fleet.kill_broker()
+        assert "lost the link" in joining.stderr.read()
+    assert time.monotonic() - cut_at >= 3
