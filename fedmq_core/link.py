@@ -20,8 +20,9 @@ from fedmq_core.session import HANDSHAKE_SECONDS, Change, Refused, Session, Term
 log = logging.getLogger(__name__)
 
 # A broker that a whole fleet calls at once serves all of them slowly. If they gave up as soon as
-# at first, it would never finish with any. So patience grows until a connection has lasted.
-PATIENCE_DOUBLINGS, LASTING_SECONDS = 3, 120
+# at first, it would never finish with any. So patience grows until a connection has lasted,
+# or has come so promptly that the broker cannot be behind.
+PATIENCE_DOUBLINGS, LASTING_SECONDS, PROMPT_SECONDS = 3, 120, 1
 FIRST_PAUSE_SECONDS = 0.5
 LONGEST_PAUSE_SECONDS = 30
 MOST_GATHERED = 64
@@ -175,6 +176,8 @@ class Link:
             if event is Change.CONNECTED:
                 log.info("connected to %s", self.address)
                 self.failures, self._session = {}, session
+                if time.monotonic() - session.started_at < PROMPT_SECONDS:
+                    self._patience = 1
             size = len(event.topic) + len(event.payload) if isinstance(event, Packet) else 0
             if not self._closing.is_set():
                 self.inbox.put(event, size)

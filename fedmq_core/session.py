@@ -1,6 +1,7 @@
 """One connection to a broker: it logs in, subscribes, and collects what it hears."""
 
 import socket
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from enum import Enum, auto
@@ -44,6 +45,7 @@ class Session:
     def __init__(self, terms: Terms, address: Address, login: Login) -> None:
         self.heard: list[Packet | Change] = []
         self.is_subscribed = False
+        self.started_at = time.monotonic()
         self._terms = terms
         self._address = address
         self.client = client = WatchfulClient(

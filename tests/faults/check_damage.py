@@ -3,11 +3,13 @@
 import json
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
 
 from fedmq_core.damage import REMEDIES
+from fedmq_core.database import SETTLE_SECONDS
 from tests.faults.damages import DAMAGES, VITAL
 from tests.faults.held_fleet import held_fleet
 from tests.support.data import task
@@ -122,6 +124,7 @@ def test_lost_wal_files_give_no_budget_back(fleet, when):
     start(fleet)
     job = fleet.train(task(), "--wait")["id"]
     if when == "killed":
+        time.sleep(2 * SETTLE_SECONDS)  # as long as the manual allows for the copy
         fleet.stop_all()
     for wal in list(fleet.folder.glob("*/*.db-wal")):
         wal.unlink(missing_ok=True)

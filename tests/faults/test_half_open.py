@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from fedmq_core import inbox, session, watchful_client
+from fedmq_core import inbox, link, session, watchful_client
 from fedmq_core.broker_access import BrokerAccess
 from fedmq_core.link import Link
 from fedmq_core.protocol.topics import Packet
@@ -60,6 +60,21 @@ def test_a_listener_notices_when_a_conversation_breaks_off(
         wait_for(lambda: len(client.packets()) == 3)
         relay.stall(directions)
     assert comes_back(client)
+
+
+def test_a_prompt_broker_earns_no_patience_by_failing_again(relay, client, monkeypatch):
+    monkeypatch.setattr(link, "PROMPT_SECONDS", 20)
+    allowances, watch = set(), watchful_client.WatchfulClient.watch
+
+    def noting(own, patience):
+        allowances.add(patience)
+        watch(own, patience)
+
+    relay.stall(["up"])
+    client.send([ECHO])
+    assert comes_back(client)
+    monkeypatch.setattr(watchful_client.WatchfulClient, "watch", noting)
+    assert wait_for(allowances.copy) == {1}
 
 
 def test_an_idle_link_notices_at_its_next_keep_alive(relay, monkeypatch, caplog):
