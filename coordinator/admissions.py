@@ -7,9 +7,9 @@ from coordinator.device_store import DeviceStore
 from coordinator.outbox import Outbox
 from coordinator.roster import Member, Roster
 from fedmq_core.errors import Dropped
+from fedmq_core.hashing import digest
 from fedmq_core.protocol.events import DeviceEvent
 from fedmq_core.protocol.frames import Frame
-from fedmq_core.protocol.invitation import digest
 from fedmq_core.protocol.keys import PrivateKeys, PublicKeys, can_agree
 from fedmq_core.protocol.messages import JOIN, Handover, Join, Rekey, Welcome, parse
 from fedmq_core.protocol.status import REVOKED

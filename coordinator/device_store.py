@@ -9,7 +9,8 @@ from typing import Any, Literal, NamedTuple
 
 from fedmq_core.database import Database
 from fedmq_core.errors import Dropped, DropReason, UserError
-from fedmq_core.protocol.invitation import digest, invitation_password
+from fedmq_core.hashing import digest
+from fedmq_core.protocol.invitation import invitation_password
 from fedmq_core.protocol.keys import PublicKeys
 from fedmq_core.protocol.logins import hashed
 from fedmq_core.protocol.status import Reason

@@ -18,8 +18,8 @@ from fedmq_core import __version__
 from fedmq_core.database import Database
 from fedmq_core.disk import could_not_write
 from fedmq_core.errors import Dropped
+from fedmq_core.hashing import digest
 from fedmq_core.machine import Machine
-from fedmq_core.protocol.invitation import digest
 from fedmq_core.protocol.messages import (
     Deployment,
     Down,

@@ -6,9 +6,10 @@ import time
 from edge_agent.credentials import Credentials
 from fedmq_core.doctor.connection import why_no_link
 from fedmq_core.errors import Dropped, UserError
+from fedmq_core.hashing import digest
 from fedmq_core.link import Link
 from fedmq_core.protocol.frames import Reassembler, frame
-from fedmq_core.protocol.invitation import Invitation, digest
+from fedmq_core.protocol.invitation import Invitation
 from fedmq_core.protocol.keys import PrivateKeys
 from fedmq_core.protocol.messages import DOWN, Join, Welcome, parse
 from fedmq_core.protocol.topics import Packet, Topics

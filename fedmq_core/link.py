@@ -1,6 +1,5 @@
 """An MQTT connection, kept alive by a thread of its own so that no work can starve it."""
 
-import hashlib
 import logging
 import random
 import threading
@@ -12,6 +11,7 @@ from functools import partial
 from typing import Self
 
 from fedmq_core.broker_access import Address, BrokerAccess
+from fedmq_core.hashing import digest
 from fedmq_core.inbox import Inbox
 from fedmq_core.protocol.logins import Login
 from fedmq_core.protocol.topics import Packet
@@ -58,7 +58,7 @@ class Link:
         self._addresses = deque(random.sample(access.addresses, len(access.addresses)))
         self._logins = logins or partial(list, [access.login()])
         # MQTT 3.1.1 obliges a broker to accept only 23 letters and digits.
-        client_id = "fedmq" + hashlib.sha256(identity.encode()).hexdigest()[:18]
+        client_id = "fedmq" + digest(identity.encode()).hex()[:18]
         self._terms = Terms(client_id, subscriptions, will, access.tls_context())
         self._bell = bell or threading.Event()
         self.inbox: Inbox[Packet | Change] = Inbox(self._bell)

@@ -17,8 +17,8 @@ from edge_agent.rows.selection import Choice, Spans, choose
 from edge_agent.settings import AgentSettings
 from fedmq_core.database import Database
 from fedmq_core.durations import microseconds
+from fedmq_core.hashing import digest
 from fedmq_core.privacy.accounting import Charge, Cost, Lifetime, Noise, Outlook
-from fedmq_core.protocol.invitation import digest
 from fedmq_core.protocol.messages import Job
 
 

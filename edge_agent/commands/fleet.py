@@ -1,6 +1,5 @@
 """Joining a fleet, taking part in it, and what that has cost."""
 
-import glob
 import logging
 import time
 from argparse import Namespace
@@ -12,7 +11,7 @@ from edge_agent.budget.statement import print_statement, statement
 from edge_agent.commands.inputs import owners_changes, read_token
 from edge_agent.enrolment import enrol
 from edge_agent.sources.once import check_readable
-from edge_agent.sources.patterns import FilePattern
+from edge_agent.sources.patterns import FilePattern, paths_matching
 from edge_agent.state import StateDirectory
 from edge_agent.station import Station
 from fedmq_core.broker_access import BrokerAccess
@@ -50,8 +49,7 @@ def join(options: Namespace) -> None:
 
 def _first_match(pattern: Path) -> Path:
     """Or the pattern itself, which is then reported as missing."""
-    found = glob.iglob(FilePattern(str(pattern)).glob, recursive=True)  # noqa: PTH207
-    return Path(min(found, default=pattern))
+    return Path(min(paths_matching(FilePattern(str(pattern)).glob), default=pattern))
 
 
 def run(options: Namespace) -> None:

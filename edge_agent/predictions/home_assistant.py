@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from edge_agent.predictions.watch import Prediction
 from fedmq_core import __version__
-from fedmq_core.protocol.invitation import digest
+from fedmq_core.hashing import digest
 from fedmq_core.protocol.topics import Packet
 
 ONLINE, OFFLINE = "online", "offline"

@@ -5,7 +5,7 @@ import logging
 from edge_agent.credentials import Credentials
 from fedmq_core.errors import Dropped
 from fedmq_core.files import write_file
-from fedmq_core.protocol.invitation import digest
+from fedmq_core.hashing import digest
 from fedmq_core.protocol.keys import PublicKeys
 from fedmq_core.protocol.live_models import MAX_LIVE_MODELS, LiveModel
 from fedmq_core.protocol.messages import Deployment

@@ -1,6 +1,5 @@
 """Finds a source's files, and knows of their changes without looking at them all each second."""
 
-import glob
 import math
 import os
 import time
@@ -12,7 +11,7 @@ from stat import S_ISREG
 from edge_agent.sources.file_bookmarks import state_of
 from edge_agent.sources.intake import POLL_SECONDS
 from edge_agent.sources.notices import NO_WATCH, OF_A_FILE, OF_A_FOLDER, Notices
-from edge_agent.sources.patterns import FilePattern, fixed_folder
+from edge_agent.sources.patterns import FilePattern, fixed_folder, paths_matching
 from edge_agent.sources.rotation import NOT_TEXT
 
 SEARCH_SECONDS = 15  # for what the kernel cannot report, as on a network share
@@ -59,7 +58,7 @@ class Lookout:
         is_pattern = self._pattern.has_wildcards and not os.access(self._name, os.F_OK)
         folders = self._folders() if is_pattern else [str(Path(self._name).parent)]
         self._folder_watches = {watch(folder, OF_A_FOLDER) for folder in folders}
-        paths = filter(_is_text, _matches(self._pattern.glob)) if is_pattern else [self._name]
+        paths = filter(_is_text, paths_matching(self._pattern.glob)) if is_pattern else [self._name]
         watches = {path: watch(path, OF_A_FILE) for path in _states(paths)}
         self._note(states := _states(watches))
         self.states, self._file_watches = states, {path: watches[path] for path in states}
@@ -75,7 +74,7 @@ class Lookout:
         """All in which a file, or a folder on the way to one, could appear."""
         top = fixed_folder(Path(self._name))
         below = Path(self._pattern.glob).parents[: -len(top.parts)]
-        return [str(top), *(folder for each in below for folder in _matches(f"{each}/"))]
+        return [str(top), *(folder for each in below for folder in paths_matching(f"{each}/"))]
 
     def _note(self, states: States) -> None:
         for path, state in states.items():
@@ -85,10 +84,6 @@ class Lookout:
 
 def _is_text(path: str) -> bool:
     return path.isprintable() and not path.endswith(NOT_TEXT)
-
-
-def _matches(pattern: str) -> Iterable[str]:
-    return glob.iglob(pattern, recursive=True)  # noqa: PTH207 (it is absolute)
 
 
 def _states(paths: Iterable[str]) -> States:

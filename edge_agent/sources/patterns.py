@@ -1,6 +1,8 @@
 """Names of topics and files with wildcards, and with {room} or {sensor} for a part of the name."""
 
+import glob
 import re
+from collections.abc import Iterator
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -76,3 +78,7 @@ def _compiled(text: str, wildcards: dict[str, str]) -> re.Pattern[str]:
         else:
             regex += wildcards.get(piece) or re.escape(piece)
     return re.compile(regex, re.DOTALL)
+
+
+def paths_matching(pattern: str) -> Iterator[str]:
+    return glob.iglob(pattern, recursive=True)  # noqa: PTH207 (it may be absolute)

@@ -1,6 +1,5 @@
 """A [[source]] in agent.toml."""
 
-import hashlib
 import os
 import shlex
 from collections import Counter
@@ -13,6 +12,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from edge_agent.formats.options import FormatOptions
 from edge_agent.sources.patterns import FilePattern, Found, TopicPattern
 from fedmq_core.durations import Duration
+from fedmq_core.hashing import digest
 from fedmq_core.learning.rows import Sentinels
 from fedmq_core.records import Text
 
@@ -79,7 +79,7 @@ class Source(FormatOptions):
         options = self.model_dump_json(
             include={*FormatOptions.model_fields, "order_by"}, exclude_defaults=True
         )
-        return hashlib.sha256(f"{self.name} {options}".encode()).hexdigest()[:16]
+        return digest(f"{self.name} {options}".encode()).hex()[:16]
 
     @property
     def split(self) -> str:

@@ -3,7 +3,6 @@
 Each part is signed by itself, so nothing is buffered on a stranger's word.
 """
 
-import hashlib
 import struct
 from functools import lru_cache
 from typing import Any, Literal, Self
@@ -12,6 +11,7 @@ import msgpack
 from pydantic import Field, model_validator
 
 from fedmq_core.errors import Dropped
+from fedmq_core.hashing import digest
 from fedmq_core.protocol.keys import PrivateKeys, PublicKeys
 from fedmq_core.protocol.topics import Packet
 from fedmq_core.records import Record
@@ -56,7 +56,7 @@ class Frame(Record):
 def frame(topic: str, body: bytes, keys: PrivateKeys, device: PublicKeys) -> list[Packet]:
     """`device` is the one that sends or receives the message."""
     chunks = [body[start : start + PART_BYTES] for start in range(0, len(body), PART_BYTES)]
-    whole = len(chunks) > 1 and {"parts": len(chunks), "digest": hashlib.sha256(body).digest()}
+    whole = len(chunks) > 1 and {"parts": len(chunks), "digest": digest(body)}
     packets = []
     for part, chunk in enumerate(chunks):
         place = {"part": part, **whole} if whole else {}

@@ -1,11 +1,11 @@
 """The one-time token that tells a device where its fleet is and whom to trust there."""
 
 import base64
-import hashlib
 from typing import Self
 
 from fedmq_core.broker_access import BrokerAccess
 from fedmq_core.errors import UserError
+from fedmq_core.hashing import digest
 from fedmq_core.protocol.keys import Key, PublicKeys, can_agree, derive_key
 from fedmq_core.protocol.logins import invited
 from fedmq_core.protocol.topics import Name
@@ -14,10 +14,6 @@ from fedmq_core.records import Record
 PREFIX = "fedmq1_"  # the digit is the token format's version
 MAX_TOKEN_CHARACTERS = 65_536
 _CHECKSUM_BYTES = 4
-
-
-def digest(data: bytes) -> bytes:
-    return hashlib.sha256(data).digest()
 
 
 def invitation_password(secret: bytes) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self, TypeVar
 from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter
 
 from fedmq_core.errors import Dropped
+from fedmq_core.hashing import digest
 from fedmq_core.learning.predictor import Predictor
 from fedmq_core.learning.questions import Question
 from fedmq_core.learning.rows import Holdout, RowCap, Rows, Schema, made_up_rows
@@ -13,7 +14,6 @@ from fedmq_core.privacy.door import Door, PlainDoor, PrivateDoor, Sharing
 from fedmq_core.privacy.secure_sum.graph import MAX_COHORT, sharers
 from fedmq_core.privacy.secure_sum.records import Deposit, Fates, Masking, Neighbourhood
 from fedmq_core.protocol.frames import Frame
-from fedmq_core.protocol.invitation import digest
 from fedmq_core.protocol.keys import MAX_LINEAGE, Key, PrivateKeys, PublicKeys, Succession
 from fedmq_core.protocol.live_models import SignedModel
 from fedmq_core.protocol.logins import PasswordHash, hashed

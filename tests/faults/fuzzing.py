@@ -16,9 +16,10 @@ from coordinator.reports import ENDED
 from edge_agent.enrolment import is_welcome, join_request
 from edge_agent.settings import Membership
 from fedmq_core.errors import Dropped, UserError
+from fedmq_core.hashing import digest
 from fedmq_core.protocol.envelopes import Opener, Sealer
 from fedmq_core.protocol.frames import frame
-from fedmq_core.protocol.invitation import PREFIX, Invitation, digest
+from fedmq_core.protocol.invitation import PREFIX, Invitation
 from fedmq_core.protocol.keys import PrivateKeys
 from fedmq_core.protocol.live_models import _signed_bytes
 from fedmq_core.protocol.messages import UP, Down, Handover, Join, Probe, Rekey, Up
