@@ -54,7 +54,7 @@ def replay(fleet, broker, training, test, label):
     classes = sorted(set(cells(test, label)))
     values = {"label": label, "classes": classes, "features": features, "rows": {"every": "1m"}}
     report = fleet.train(Task.model_validate(values), "--wait")
-    print(f"epsilon {report['epsilon']}, for one reading {report['reading_epsilon']}")
+    print(f"protects {report['protects']} at epsilon {report['epsilon']}: {report['promotion']}")
     wait_for(lambda: "is live" in fleet.log(names[0]))
 
     address = ["-h", "127.0.0.1", "-p", str(broker.port)]

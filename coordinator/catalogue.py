@@ -1,15 +1,22 @@
 """What is told of a fleet's models. SQLite skips their weights, so a list of thousands is quick."""
 
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
 from coordinator.registry import Registry
 from fedmq_core.database import Database
 from fedmq_core.learning.model import headline_metric
+from fedmq_core.privacy.accounting import Protection
 
 Document = dict[str, Any]
 
 TITLE = "coalesce(json_extract(task, '$.name'), json_extract(task, '$.label'))"  # as Task.title
+
+
+class Headline(NamedTuple):
+    protects: str | None
+    epsilon: float | None
+    score: Document | None  # on held-out rows, in the metric that says the most
 
 
 class Catalogue:
@@ -38,14 +45,17 @@ class Catalogue:
             FROM models WHERE job = ?
         """
         described: Document = json.loads(self._database.value(query, job))
-        return described
+        kept = Protection.model_validate(described).model_dump()  # in today's terms
+        return {key: it for key, it in described.items() if key != "reading_epsilon"} | kept
 
-    def headline(self, job: int) -> tuple[float | None, Document | None]:
-        """Its model's epsilon, and its score on held-out rows in the metric that says the most."""
+    def headline(self, job: int) -> Headline:
         query = """
-            SELECT json_extract(document, '$.epsilon', '$.evaluation.metrics', '$.priorities')
+            SELECT json_extract(document, '$.evaluation.metrics', '$.priorities'),
+                json_remove(document, '$.centre', '$.spread', '$.weights', '$.evaluation')
             FROM models WHERE job = ?
         """
-        epsilon, metrics, priorities = json.loads(self._database.value(query, job))
+        scored, rest = self._database.execute(query, (job,)).fetchone()
+        (metrics, priorities), kept = json.loads(scored), Protection.model_validate_json(rest)
         metric = headline_metric(priorities)
-        return epsilon, metrics and {"metric": metric, **metrics[metric]}
+        score = metrics and {"metric": metric, **metrics[metric]}
+        return Headline(kept.protects, kept.epsilon, score)

@@ -21,7 +21,16 @@ from fedmq_core.pace import Pace
 from fedmq_core.privacy.secure_sum.graph import GraphRule, choose_graph
 from fedmq_core.protocol.envelopes import Opener
 from fedmq_core.protocol.keys import PrivateKeys
-from fedmq_core.protocol.messages import UP, Handover, Hello, Presence, Probe, Refusal, parse
+from fedmq_core.protocol.messages import (
+    UP,
+    Handover,
+    Hello,
+    Presence,
+    Probe,
+    Refusal,
+    Update,
+    parse,
+)
 from fedmq_core.protocol.status import OFFLINE, REVOKED, CoordinatorStatus, JobStatus
 from fedmq_core.protocol.topics import DOCTOR, Packet, Topics
 
@@ -175,7 +184,8 @@ class Coordinator(Machine):
             case Handover():
                 pass
             case Probe() as probe:
-                self._roster.send(probe, [member.name])
+                spent = self._roster.spent_by(member.name)
+                self._roster.send(probe.replace(spent=spent), [member.name])
             case Hello():
                 self._roster.call(member)
             case Presence() as presence:
@@ -187,6 +197,8 @@ class Coordinator(Machine):
                 if not (round and round.involves(member.name)):
                     self._admissions.ask_to_rekey(member)
             case reply:
+                if isinstance(reply, Update):  # a late one was paid for too
+                    self._roster.note_spending(member.name, reply.spent)
                 if not round:
                     raise Dropped("late")
                 round.hear(member.name, reply, now, partial(self._opener.open, packet.topic))
@@ -203,7 +215,7 @@ class Coordinator(Machine):
         health = (self._connected, self.dropped.total())
         stale = self._roster.changed or health != self._recorded
         if stale and self._records.take_turn(now):
-            sightings = (self._roster.members[name].sighting for name in self._roster.changed)
+            sightings = map(self._roster.sighting, self._roster.changed)
             self._devices.record(sightings, self._connected, self.dropped)
             self._roster.changed.clear()
             self._recorded = health

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from fedmq_core.database import Database
 from fedmq_core.errors import Dropped, DropReason, UserError
 from fedmq_core.hashing import digest
+from fedmq_core.privacy.accounting import DEFAULT_LIFETIME_EPSILON
 from fedmq_core.protocol.invitation import invitation_password
 from fedmq_core.protocol.keys import PublicKeys
 from fedmq_core.protocol.logins import hashed
@@ -27,6 +28,8 @@ class Sighting(NamedTuple):
     sits_out: Reason | None
     cloned: bool
     faulty: bool
+    spent: float | None
+    lifetime_epsilon: float | None
 
 
 class DeviceStore:
@@ -146,6 +149,15 @@ class DeviceStore:
     def faulty(self) -> list[str]:
         return self._names("faulty AND revoked_at IS NULL")
 
+    def spent(self) -> dict[str, float | None]:
+        """The most that a device of each name has said that it has spent."""
+        return dict(map(tuple, self._database.execute("SELECT name, spent FROM device_budgets")))
+
+    def lifetime_epsilons(self) -> list[float]:
+        """Of each member. One that has not said is taken to allow the default."""
+        query = "SELECT lifetime_epsilon FROM members LEFT JOIN device_budgets USING (name)"
+        return [cap or DEFAULT_LIFETIME_EPSILON for (cap,) in self._database.execute(query)]
+
     def due_to_rekey(self) -> list[str]:
         return self._names("rekey_due")
 
@@ -177,7 +189,18 @@ class DeviceStore:
     def record(
         self, sightings: Iterable[Sighting], connected: bool, dropped: Mapping[DropReason, int]
     ) -> None:
+        rows = list(map(Sighting._asdict, sightings))
         with self._database.transaction():
+            self._database.executemany(
+                """
+                INSERT INTO device_budgets VALUES (:name, :spent, :lifetime_epsilon)
+                ON CONFLICT (name) DO UPDATE SET spent = :spent,
+                    lifetime_epsilon = coalesce(:lifetime_epsilon, lifetime_epsilon)
+                WHERE spent IS NOT :spent
+                    OR lifetime_epsilon IS NOT coalesce(:lifetime_epsilon, lifetime_epsilon)
+                """,
+                rows,
+            )
             self._database.executemany(
                 """
                 UPDATE devices SET online = :online, version = coalesce(:version, version),
@@ -186,7 +209,7 @@ class DeviceStore:
                     last_seen = iif(:online OR online, CURRENT_TIMESTAMP, last_seen)
                 WHERE name = :name AND revoked_at IS NULL
                 """,
-                map(Sighting._asdict, sightings),
+                rows,
             )
             self._database.execute(
                 "UPDATE daemon SET connected = ?, dropped = ?", (connected, json.dumps(dropped))

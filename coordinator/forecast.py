@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import TYPE_CHECKING, Self
 
-from fedmq_core.privacy.accounting import Noise, Outlook
+from fedmq_core.privacy.accounting import Noise, Outlook, weakest
 from fedmq_core.protocol.status import EXPLANATIONS, Reason
 from fedmq_core.records import Record
 from fedmq_core.tasks.task import Task
@@ -19,6 +19,7 @@ class Forecast(Record):
     absent: list[str]
     noise: Noise | None  # None with privacy off
     after: Outlook | None  # on the device with the least to spare
+    shortest: str | None = None  # period that the job could come to protect on any device
 
     @classmethod
     def of(cls, task: Task, roster: "Roster") -> Self:
@@ -32,6 +33,7 @@ class Forecast(Record):
             absent=sorted(roster.members.keys() - sitting_out.keys() - set(ready)),
             noise=("shared" if shared else "local") if task.guarantee else None,
             after=Outlook.tightest(filter(None, outlooks)),
+            shortest=weakest(roster.members[name].shortest for name in ready),
         )
 
 

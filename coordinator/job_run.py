@@ -17,6 +17,7 @@ from coordinator.roster import Roster
 from coordinator.round import Failure, Round
 from coordinator.strategies.caveats import caveats, why_no_model
 from coordinator.strategies.plan import Plan, Step
+from fedmq_core.privacy.accounting import weakest
 from fedmq_core.privacy.door import Total
 from fedmq_core.privacy.secure_sum.graph import GraphRule
 from fedmq_core.protocol.events import JobEvent, ModelEvent, RoundEvent
@@ -50,6 +51,9 @@ class JobRun:
         self._outbox = outbox
         self._task = task = store.task(job)
         self._plan = Plan(task, store.start(job), registry.rival(task))
+        self._is_dry_run = store.is_dry_run(job)
+        self._saved = store.progress(job)
+        self._progress = self._saved or self._plan.start()
         self.job = Job(
             id=job,
             uid=store.uid(job),
@@ -58,15 +62,15 @@ class JobRun:
             whole_history=task.schedule is not None,
             holdout=task.evaluation.holdout,
             guarantee=task.guarantee,
-            reserve=self._plan.purse.reserve(),
+            reserve=self._plan.reserve,
+            is_named=bool(task.privacy.protect) or None,
+            dry_run=self._is_dry_run or None,
         )
+        self.job = self._on_offer()
         self.round: Proceeding | None = None
-        self._is_dry_run = store.is_dry_run(job)
         self._has_forecast = store.forecast(job) is not None
         self._gathering = Gathering(task.round, roster)
         self._cohorts = Cohorts(task, self.job, roster, graphs)
-        self._saved = store.progress(job)
-        self._progress = self._saved or self._plan.start()
         self._model = store.newest_model(job)
         self._step = self._plan.next_step(self._progress, store.rounds.spent(job))
         self._state: State = "queued"
@@ -93,6 +97,7 @@ class JobRun:
             state=self._state,
             round=self._progress.fit.rounds,
             planned_rounds=self._plan.rounds,
+            protects=self._protection.protects,
             epsilon=self._protection.epsilon,
             planned_epsilon=self.job.guarantee.epsilon if self.job.guarantee else None,
             note=self._note,
@@ -128,11 +133,28 @@ class JobRun:
     def _gather(self, step: Step, now: float) -> None:
         decision, note = self._gathering.verdict(now)
         if decision == "go":
-            self._open(step, now)
+            self._open(self._once_gathered(step), now)
         elif decision == "give up":
             self._end(note)
         elif note:
             self._enter("waiting", note, announce=self._state != "waiting")
+
+    def _once_gathered(self, step: Step) -> Step:
+        """What the devices make of the period on offer decides how it is counted, if at all."""
+        if (search := self._progress.search).is_over:
+            return step
+        ready = self._roster.ready.values()
+        search = search.among([(str(each.protects), str(each.shortest)) for each in ready])
+        self._progress = self._progress.replace(search=search)
+        self._step = self._plan.next_step(self._progress, self._store.rounds.spent(self.job.id))
+        assert self._step
+        return self._step
+
+    def _on_offer(self) -> Job:
+        if not self.job.guarantee:
+            return self.job
+        search = self._progress.search
+        return self.job.replace(protect=search.offer, trains_on_all=search.trains_on_all or None)
 
     def _forecast(self) -> None:
         self._store.save_forecast(self.job.id, Forecast.of(self._task, self._roster))
@@ -172,7 +194,10 @@ class JobRun:
 
     def _charge(self, agenda: Agenda) -> None:
         if spend := agenda.step.spend:
-            self._store.rounds.charge(agenda.number, spend, shared_noise=bool(agenda.circle))
+            members = filter(None, map(self._roster.members.get, agenda.cohort))
+            protects = weakest(member.protects for member in members)
+            side, is_shared = agenda.step.question.side, bool(agenda.circle)
+            self._store.rounds.charge(agenda.number, spend, side, is_shared, protects)
             self._protection = self._store.rounds.protection(self.job.id, self.job.guarantee)
 
     def _play(self, round: Proceeding, now: float) -> None:
@@ -192,6 +217,9 @@ class JobRun:
         self._failures = [] if outcome == "counted" else [*self._failures, outcome]
         self._resume_at = now + self._task.round.pause
         self._step = self._plan.next_step(self._progress, self._store.rounds.spent(self.job.id))
+        if round.agenda.step.stage == "count" and (job := self._on_offer()) != self.job:
+            self.job, self._gathering = job, Gathering(self._task.round, self._roster)
+            self._roster.offer(job)
 
     def _close(self, round: Proceeding, outcome: Outcome, answers: int, now: float) -> None:
         agenda, job = round.agenda, self.job.id
@@ -231,7 +259,9 @@ class JobRun:
         task, progress, job = self._task, self._progress, self.job.id
         why = cause or "retries used up the job's privacy budget"
         if not progress.fit.rounds:
-            self._enter("failed", why_no_model(task, progress, why))
+            outlooks = [member.outlook for member in self._roster.ready.values()]
+            spent = sum(bool(outlook and outlook.is_spent) for outlook in outlooks)
+            self._enter("failed", why_no_model(task, progress, why, spent))
             return
         promotion = self._registry.consider(job, task.title, self._store.model(job))
         self._store.save_promotion(job, promotion)

@@ -5,9 +5,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from coordinator.curve_store import CurveStore
+from coordinator.device_store import DeviceStore
 from coordinator.forecast import Forecast
 from coordinator.reports import ENDED, UNENDED, JobReport, State
 from coordinator.round_store import RoundStore
+from coordinator.schedules import check_schedule
 from coordinator.strategies.progress import Progress
 from coordinator.strategies.strategy import strategy_for
 from fedmq_core.database import Database
@@ -40,6 +42,9 @@ class JobStore:
                 f"job {series} already repeats {task.title!r}, and two series would drain the "
                 f"budget twice as fast. Stop it with `fedmq cancel {series}`, then train again."
             )
+        if task.schedule:
+            others = {job: self.task(job) for job in self._unended() if not self.is_dry_run(job)}
+            check_schedule(task, others, DeviceStore(self._database).lifetime_epsilons())
         statement = "INSERT INTO jobs (task, start, dry_run) VALUES (?, ?, ?)"
         documents = task.model_dump_json(), start and start.model_dump_json()
         return self._database.insert(statement, *documents, dry_run)
@@ -190,7 +195,7 @@ class JobStore:
             model_version=row["model_version"],
             promotion=row["promotion"],
             due_at=row["due_at"] and f"{datetime.fromtimestamp(row['due_at'], UTC):%F %T}",
-            **dict(protection.with_readings_in(task.columns.rows_per_reading)),
+            **dict(protection),
         )
 
     def _series_of(self, task: Task) -> int | None:

@@ -65,7 +65,8 @@ class Registry:
             return f"not live: {objection}"
         earlier = self.live(task)
         self._push(task, job)
-        return f"live: it beat {f'model {earlier}' if earlier else 'guessing'} on the held-out rows"
+        rows = "held-out rows" if model.evaluation and model.evaluation.held_out else "fleet's rows"
+        return f"live: it beat {f'model {earlier}' if earlier else 'guessing'} on the {rows}"
 
     def promote(self, job: int) -> str:
         report = self._jobs.report(job)

@@ -41,6 +41,9 @@ class Member:
     job: int | None = None  # the job on which it last took a stance
     sits_out: Reason | None = None
     outlook: Outlook | None = None
+    protects: str | None = None  # these two as in a presence
+    shortest: str | None = None
+    lifetime_epsilon: float | None = None
     is_faulty: bool = False
     called_at: float = -math.inf
     misses: int = 0
@@ -49,17 +52,14 @@ class Member:
     is_shown_offline: bool = False
     twins: Twins = field(default_factory=Twins)
 
-    @property
-    def sighting(self) -> Sighting:
-        seen = self.name, self.online, self.version, self.profile, self.sits_out
-        return Sighting(*seen, cloned=self.twins.are_certain, faulty=self.is_faulty)
-
 
 class Roster:
     def __init__(self, store: DeviceStore, outbox: Outbox) -> None:
         self._outbox = outbox
         self._newest_call = store.boot() << 28  # so that no start repeats an earlier one's numbers
         self._job: Job | None = None
+        self._offered_after = 0  # that call
+        self._spent = store.spent()
         self._calls = Timetable()
         self._lag, self._lag_seen_at = 0.0, -math.inf  # of the newest reply to a call
         self.members: dict[str, Member] = {}
@@ -88,13 +88,27 @@ class Roster:
 
     def offer(self, job: Job | None) -> None:
         """Asks every device about `job`, or tells them that there is none."""
-        self._job = job
+        self._job, self._offered_after = job, self._newest_call
         for listing in (self.ready, self.sitting_out, self.benched):
             listing.clear()
         for member in self.members.values():
             member.job = member.sits_out = None
             member.called_at = -math.inf
             self.call(member)
+
+    def sighting(self, name: str) -> Sighting:
+        it = self.members[name]
+        seen = name, it.online, it.version, it.profile, it.sits_out
+        budget = self.spent_by(name), it.lifetime_epsilon
+        return Sighting(*seen, it.twins.are_certain, it.is_faulty, *budget)
+
+    def spent_by(self, name: str) -> float | None:
+        """The most that it has ever said. A ledger that shows less is an older copy."""
+        return self._spent.get(name)
+
+    def note_spending(self, name: str, spent: float | None) -> None:
+        if spent and spent > (self.spent_by(name) or 0):
+            self._spent[name] = spent
 
     def send(self, message: Down, names: Iterable[str]) -> None:
         self._outbox.send(message, {name: self.members[name].keys for name in names})
@@ -136,10 +150,15 @@ class Roster:
             self.newest_round = max(self.newest_round, presence.newest_round)
         member.online, member.version, member.profile = True, presence.version, presence.profile
         member.knows_our_keys, member.is_shown_offline = True, False
+        member.lifetime_epsilon = presence.lifetime_epsilon
+        self.note_spending(member.name, presence.spent)
         self._relist(member)
-        if presence.job == (self._job and self._job.id):  # or it answered an earlier offer
+        job = self._job
+        if presence.job == (job and job.id) and presence.call > self._offered_after:
             member.job, member.misses, member.outlook = presence.job, 0, presence.outlook
-            self.excuse(member, presence.sits_out, now)
+            member.protects, member.shortest = presence.protects, presence.shortest
+            is_outdated = job and job.guarantee and not (presence.protects and presence.shortest)
+            self.excuse(member, presence.sits_out or ("outdated" if is_outdated else None), now)
         if member.twins.chosen is not None and not member.twins.are_certain:
             self.call_again(member, 0, now)
         return True
@@ -193,9 +212,10 @@ class Roster:
         self._newest_call += 1
         names = defaultdict(list)
         for member in members:
-            names[member.twins.chosen].append(member.name)
-        for only, theirs in names.items():
-            self.send(RollCall(call=self._newest_call, job=self._job, only=only), theirs)
+            names[member.twins.chosen, self.spent_by(member.name)].append(member.name)
+        for (only, spent), theirs in names.items():
+            call = RollCall(call=self._newest_call, job=self._job, only=only, spent=spent)
+            self.send(call, theirs)
 
     def _is_from_twin(self, member: Member, presence: Presence) -> bool:
         twins, name = member.twins, member.name

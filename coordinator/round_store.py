@@ -6,7 +6,8 @@ from typing import NamedTuple
 from coordinator.reports import Outcome, RoundReport
 from coordinator.strategies.purse import Spent
 from fedmq_core.database import Database
-from fedmq_core.privacy.accounting import Guarantee, Protection
+from fedmq_core.learning.questions.base import Side
+from fedmq_core.privacy.accounting import Guarantee, Protection, weakest
 
 KEPT_ROUNDS = 1000  # of one job
 
@@ -30,11 +31,10 @@ class RoundStore:
 
     def protection(self, job: int, guarantee: Guarantee | None) -> Protection:
         spent = self.spent(job)
-        shared = self._database.value("SELECT max(shared_noise) FROM job_totals WHERE job = ?", job)
-        apart = guarantee and guarantee.spends_apart(held_out=True)
-        return Protection.of(
-            guarantee, max(spent) if apart else sum(spent), "shared" if shared else "local"
-        )
+        query = "SELECT max(shared_noise), max(protects) FROM job_totals WHERE job = ?"
+        shared, protects = self._database.execute(query, (job,)).fetchone()
+        total = sum(spent) if guarantee and guarantee.by_device else max(spent)
+        return Protection.of(guarantee, total, "shared" if shared else "local", protects)
 
     def next_number(self, above: int) -> int:
         query = "SELECT max(round_floor, coalesce((SELECT max(number) FROM rounds), 0)) FROM daemon"
@@ -55,23 +55,26 @@ class RoundStore:
             )
             self.keep_newest(job, KEPT_ROUNDS)
 
-    def charge(self, number: int, spend: float, shared_noise: bool) -> None:
+    def charge(
+        self, number: int, spend: float, side: Side, shared_noise: bool, protects: str | None
+    ) -> None:
         """A round is charged once, however often its query is sent."""
         statement = """
             UPDATE rounds SET spend = ?, shared_noise = ? WHERE number = ? AND spend IS NULL
-            RETURNING job, stage
+            RETURNING job
         """
         with self._database.transaction():
             charged = self._database.execute(statement, (spend, shared_noise, number))
-            for job, stage in charged.fetchall():
-                account = "spent_held_out" if stage == "evaluation" else "spent"
+            for (job,) in charged.fetchall():
+                sides = side != "held_out", side != "training"
+                before = self._database.value("SELECT protects FROM job_totals WHERE job = ?", job)
                 self._database.execute(
-                    f"""
-                    UPDATE job_totals SET {account} = {account} + ?,
-                        shared_noise = shared_noise OR ?
+                    """
+                    UPDATE job_totals SET spent = spent + ?, spent_held_out = spent_held_out + ?,
+                        shared_noise = shared_noise OR ?, protects = ?
                     WHERE job = ?
                     """,
-                    (spend, shared_noise, job),
+                    (*(spend * it for it in sides), shared_noise, weakest([before, protects]), job),
                 )
 
     def close(self, report: RoundReport) -> None:

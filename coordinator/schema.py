@@ -122,5 +122,19 @@ MIGRATIONS = [
     );
     CREATE INDEX promotions_by_task ON promotions (task);
     CREATE TABLE holds (task TEXT PRIMARY KEY)
+    """,
     """
+    ALTER TABLE job_totals ADD COLUMN protects TEXT;  -- the shortest period, on any device
+    UPDATE job_totals SET protects = (
+        SELECT CASE
+            WHEN json_extract(task, '$.privacy.unit') = 'device' THEN 'device'
+            WHEN coalesce(json_extract(task, '$.rows'), json_extract(task, '$.labelling')) NOT NULL
+                THEN 'row'
+            ELSE 'reading'
+        END FROM jobs WHERE id = job
+    ) WHERE spent;
+
+    -- By name, and apart from a device's row, which joining again replaces.
+    CREATE TABLE device_budgets (name TEXT PRIMARY KEY, spent REAL, lifetime_epsilon REAL)
+    """,
 ]

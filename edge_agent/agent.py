@@ -3,12 +3,14 @@
 import logging
 import os
 import sqlite3
+import time
 from collections.abc import Callable
 
 from edge_agent.answerer import Answerer
-from edge_agent.budget.ledger import Ledger
+from edge_agent.budget.ledger import ROLLED_BACK, Ledger
 from edge_agent.credentials import Credentials
 from edge_agent.line import Line
+from edge_agent.pacing import FIRST_ANSWER_SECONDS, FIRST_LAYOUT_SECONDS, Pacing
 from edge_agent.predictions.shelf import Shelf
 from edge_agent.rows.feeds import Readings
 from edge_agent.settings import AgentSettings
@@ -48,6 +50,7 @@ class Agent(Machine):
         ledger_database: Database,
         ailment: Callable[[], Reason | None] = lambda: None,
         note_offer: Callable[[Job], None] = lambda _: None,
+        wait: Callable[[float], None] = lambda _: None,
     ) -> None:
         """`readings` gives them up to date, and `ailment` a passing reason to sit out."""
         self._line = Line(credentials)
@@ -58,6 +61,8 @@ class Agent(Machine):
         self._settings = settings
         self._readings = readings
         self._note_offer = note_offer
+        self._wait = wait
+        self._pacing = Pacing(FIRST_ANSWER_SECONDS, wait)
         self._standing = Standing(self._take_stance, ailment)
         self._answerer = self._new_answerer()
         self._instance = os.urandom(8)
@@ -132,12 +137,17 @@ class Agent(Machine):
         stood_by, self._stands_by = self._stands_by, call.only not in (None, self._instance)
         if self._stands_by and not stood_by:
             log.warning("standing by, as another agent seems to have this device's keys")
+        if lacking := self.ledger.lacks(call.spent):
+            log.warning("%s", ROLLED_BACK)
+            self.ledger.catch_up(lacking, self._readings().feeds)
+            self._standing.reconsider()
         if call.job and call.job != self._standing.job:
             self._note_offer(call.job)
         self._standing.consider(call.job, now)
         return self._presence(call)
 
     def _presence(self, call: RollCall) -> Presence:
+        period, shortest, outlook = self._standing.terms
         return Presence(
             call=call.call,
             version=__version__,
@@ -147,14 +157,24 @@ class Agent(Machine):
             newest_round=self._answerer.newest_round,
             job=call.job.id if call.job else None,
             sits_out=self._standing.sits_out,
-            outlook=self._standing.outlook,
+            outlook=outlook,
+            protects=period and str(period),
+            shortest=shortest and str(shortest),
+            lifetime_epsilon=self._settings.lifetime_epsilon,
+            spent=self.ledger.balances.total().rho or None,
             models=self.shelf.digests,
         )
 
     def _take_stance(self, job: Job) -> Ready | Reason:
         self.ledger.database.verify()
-        return take_stance(job, self._credentials, self._settings, self._readings(), self.ledger)
+        self._pacing.start_afresh()
+        started, readings = time.monotonic(), self._readings()
+        stance = take_stance(job, self._credentials, self._settings, readings, self.ledger)
+        period = stance.terms.period if isinstance(stance, Ready) else None
+        if period and period.hides_numbers:
+            Pacing(FIRST_LAYOUT_SECONDS, self._wait).hold("rows", started)
+        return stance
 
     def _new_answerer(self) -> Answerer:
         topic, noise = self._line.topic("up"), self._settings.noise
-        return Answerer(self._credentials, topic, self.ledger, self._standing, noise)
+        return Answerer(self._credentials, topic, self.ledger, self._standing, noise, self._pacing)

@@ -1,12 +1,14 @@
 """A device's part in a round. Each reply is on disk before it is given, and is given one way."""
 
 import logging
+import time
 from collections.abc import Callable
 from functools import partial
 
 from edge_agent.budget.ledger import Ledger, Overdrawn
 from edge_agent.budget.newest_answer import Answer, NewestAnswer
 from edge_agent.credentials import Credentials
+from edge_agent.pacing import Pacing
 from edge_agent.stance import Ready
 from edge_agent.standing import Standing
 from fedmq_core.errors import Dropped
@@ -35,7 +37,13 @@ class Answerer:
     """Serves until either end has new keys."""
 
     def __init__(
-        self, credentials: Credentials, topic: str, ledger: Ledger, standing: Standing, noise: Noise
+        self,
+        credentials: Credentials,
+        topic: str,
+        ledger: Ledger,
+        standing: Standing,
+        noise: Noise,
+        pacing: Pacing,
     ) -> None:
         membership = credentials.membership
         coordinator = membership.coordinator
@@ -43,6 +51,7 @@ class Answerer:
         self._ledger = ledger
         self._standing = standing
         self._noise = noise
+        self._pacing = pacing
         self._newest = NewestAnswer(ledger.database, coordinator.signing)
         self._masker = Masker(credentials.keys, fleet_identity(membership.fleet, coordinator))
         self._sealer = Sealer(coordinator, topic)
@@ -74,10 +83,11 @@ class Answerer:
             return newest.update  # fresh noise on the same answer would average away
         if not (question := self._spell_out(query)):
             return Hello()  # the reminder that this leads to has the question in full
-        if standing.job is None or standing.job.id != query.job:
+        if standing.job is None or standing.job.id != query.job or standing.job.dry_run:
             return Hello()  # we restarted, or missed the roll call that describes the job
         if not (ready := standing.ready()):
             return query.refused(standing.sits_out or "other")
+        started = time.monotonic()
         try:
             with self._ledger.database.transaction():
                 answer = self._fresh_answer(query, question, ready)
@@ -86,6 +96,8 @@ class Answerer:
             return query.refused("budget_spent")
         except MemoryError:
             return query.refused("too_large")
+        if ready.terms.period and ready.terms.period.hides_numbers:
+            self._pacing.hold(question.kind, started)
         self._questions = {query.round: question}
         standing.could_write()
         log.debug("job %d: answered round %d", query.job, query.round)
@@ -123,14 +135,16 @@ class Answerer:
         except ValueError:
             raise Dropped("misshapen") from None
         noise = self._noise if masking else "local"
-        rows = ready.held_out if question.held_out else ready.training
+        rows = ready.held_out if question.side == "held_out" else ready.training
         charge: Callable[[Charge], None] = partial(
-            self._ledger.charge, ready.allotment, query.spend or 0, question.held_out, noise
+            self._ledger.charge, ready.allotment, query.spend or 0, question.side, noise
         )
         if query.drill:
             rows, charge = job.made_up_rows, lambda _: None
         masks = partial(self._masker.masks, query.round, masking) if masking else None
         whole_noise = noise == "local"
-        update = Update(job=query.job, round=query.round, whole_noise=whole_noise)
-        update = self._sealer.seal(update, door.answer(rows, charge, masks, whole_noise))
+        answer = door.answer(rows, charge, masks, whole_noise)
+        spent = self._ledger.balances.total().rho or None
+        update = Update(job=query.job, round=query.round, whole_noise=whole_noise, spent=spent)
+        update = self._sealer.seal(update, answer)
         return Answer(query_digest=query.digest, update=update, masking=masking)

@@ -82,6 +82,12 @@ def _add_owners_choices(command: ArgumentParser) -> None:
     )
     add("--profile", metavar="NAME", help="the class of device, such as pi-4 (default: detected)")
     add(
+        "--protect",
+        metavar="PERIOD",
+        help="the shortest time that jobs must hide, such as 1d; or reading, or device "
+        "(default: 1h)",
+    )
+    add(
         "--noise",
         choices=["shared", "local"],
         help="local: add the whole noise here, and trust nobody (default: shared)",

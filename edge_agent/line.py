@@ -2,6 +2,8 @@
 
 import logging
 import math
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 
 from edge_agent.credentials import Credentials
@@ -63,6 +65,13 @@ class Line:
         if isinstance(message, Rekey):
             return self._rotate()
         return message, body
+
+    def overhear(self, packets: Iterable[Packet]) -> Iterator[Down]:
+        """The coordinator's messages among them, without acting on any."""
+        for packet in packets:
+            with suppress(Dropped):
+                if packet.topic == self.topic("down") and (body := self._inbox.add(packet)):
+                    yield parse(DOWN, body)
 
     def _rotate(self) -> list[Packet]:
         try:

@@ -17,8 +17,8 @@ from fedmq_core.privacy.accounting import (
     Delta,
     Epsilon,
     Noise,
-    Unit,
 )
+from fedmq_core.privacy.periods import Period, Protect, protect_for_unit
 from fedmq_core.protocol.invitation import Invitation
 from fedmq_core.protocol.keys import PublicKeys
 from fedmq_core.protocol.topics import Name
@@ -29,7 +29,11 @@ AGENT_TOML = f"""\
 # This device's own rules. No coordinator can change them. Restart the agent after an edit.
 format = 1
 
-# The most that all jobs together may reveal about any one row.
+# Results must look much the same whatever happened here in any one such period, such as "1d".
+# Jobs protect longer periods where they can afford to.
+protect = "1h"
+
+# The most that all jobs together may reveal about any one of those periods.
 lifetime_epsilon = {DEFAULT_LIFETIME_EPSILON}
 
 # "shared" adds a part of the noise, and trusts the coordinator to follow the protocol.
@@ -73,11 +77,13 @@ class AgentSettings(Settings):
     lifetime_device_epsilon: Epsilon = DEFAULT_LIFETIME_EPSILON
     lifetime_delta: Delta = DEFAULT_DELTA
     noise: Annotated[Noise, AnyCase] = "shared"
-    unit: Annotated[Unit, AnyCase] = "row"
+    protect: Protect = "1h"
     source: list[Source] = Field(default_factory=list, max_length=1000)
     local_broker: BrokerAccess | None = None
     store: StoreSettings = Field(default_factory=StoreSettings)
     predictions: PredictionSettings = Field(default_factory=PredictionSettings)
+
+    _from_format_1 = model_validator(mode="before")(staticmethod(protect_for_unit))
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
@@ -94,6 +100,10 @@ class AgentSettings(Settings):
         if written and any(it.file and it.room_of(written) is not None for it in self.sources):
             raise ValueError(f"a source would read the predictions in {written}. Move them")
         return self
+
+    @property
+    def period(self) -> Period:
+        return Period.of(self.protect)
 
     @property
     def limits(self) -> Profile:

@@ -4,8 +4,7 @@ import logging
 import math
 from collections.abc import Callable
 
-from edge_agent.stance import Ready
-from fedmq_core.privacy.accounting import Outlook
+from edge_agent.stance import Ready, Terms
 from fedmq_core.protocol.messages import Job
 from fedmq_core.protocol.status import EXPLANATIONS, Reason
 
@@ -30,17 +29,21 @@ class Standing:
         return self._ailing if isinstance(self._stance, Ready) else self._stance
 
     @property
-    def outlook(self) -> Outlook | None:
-        return self._stance.allotment.outlook if isinstance(self._stance, Ready) else None
+    def terms(self) -> Terms:
+        return self._stance.terms if isinstance(self._stance, Ready) else Terms()
+
+    def reconsider(self) -> None:
+        """At the next roll call."""
+        self._stance = None
 
     def consider(self, job: Job | None, now: float) -> None:
-        before, self._ailing = (self.job, self.sits_out), self._ailment()
+        before, self._ailing = (self.job and self.job.id, self.sits_out), self._ailment()
         if job != self.job or not isinstance(self._stance, Ready):
             self.job, self._stance = job, None  # frees the last job's rows first
             if job:
                 resting: Reason | None = "disk_full" if now < self._disk_rests_until else None
                 self._stance = self._ailing or resting or self._take_stance(job)
-        if job and (job, self.sits_out) != before:
+        if job and (job.id, self.sits_out) != before:
             why = self.sits_out and EXPLANATIONS[self.sits_out]
             log.info("job %d: %s", job.id, f"sitting out: {why}" if why else "ready")
 

@@ -12,6 +12,7 @@ from edge_agent.agent import Agent
 from edge_agent.budget.ledger import Ledger
 from edge_agent.budget.schema import MIGRATIONS
 from edge_agent.credentials import KEY_FILE, MEMBERSHIP_FILE, Application, Credentials
+from edge_agent.pacing import wait
 from edge_agent.readings.labels import LabelBook
 from edge_agent.readings.store import ReadingStore
 from edge_agent.rows.feeds import Readings
@@ -25,6 +26,7 @@ from fedmq_core.errors import UserError
 from fedmq_core.files import write_file
 from fedmq_core.learning.rows import Schema
 from fedmq_core.pace import Pace
+from fedmq_core.privacy.periods import protect_for_unit
 from fedmq_core.protocol.invitation import Invitation
 from fedmq_core.protocol.keys import PrivateKeys
 from fedmq_core.protocol.messages import Job
@@ -101,7 +103,9 @@ class StateDirectory:
     def settings_with(self, changes: Mapping[str, object]) -> AgentSettings:
         stored = read_toml(self.settings_file) if self.settings_file.exists() else {}
         AgentSettings.check(stored, source := str(self.settings_file))
-        settings = AgentSettings.check({**stored, **changes}, source="the options")
+        settings = AgentSettings.check(
+            {**protect_for_unit(stored), **changes}, source="the options"
+        )
         return AgentSettings.check(settings.starting_from(self.path.absolute()), source)
 
     def save_settings(self, changes: Mapping[str, object]) -> None:
@@ -112,6 +116,8 @@ class StateDirectory:
         document = tomlkit.parse(
             self.settings_file.read_text("utf-8-sig") if exists else AGENT_TOML
         )
+        if "protect" in changes:
+            document.pop("unit", None)
         document.update(changes)
         write_file(self.settings_file, tomlkit.dumps(document) + AGENT_TOML_SECTIONS * (not exists))
 
@@ -172,9 +178,8 @@ class StateDirectory:
     def agent(
         self, credentials: Credentials, settings: AgentSettings, readings: Callable[[], Readings]
     ) -> Agent:
-        return Agent(
-            settings, credentials, readings, self.ledger_database(), self._ailment, self.note_offer
-        )
+        ledger = self.ledger_database()
+        return Agent(settings, credentials, readings, ledger, self._ailment, self.note_offer, wait)
 
     def _ailment(self) -> Reason | None:
         if self._examinations.take_turn(time.monotonic()):

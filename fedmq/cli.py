@@ -273,6 +273,12 @@ def _add_job_options(command: ArgumentParser) -> None:
     )
     privacy.add_argument("--no-privacy", action="store_true", help="no noise; devices must opt in")
     group.add_argument(
+        "--protect",
+        metavar="PERIOD",
+        help="what the results must hide: a time such as 1d, or reading, or device "
+        "(default: the longest that the job can afford)",
+    )
+    group.add_argument(
         "--strategy", metavar="NAME", help="auto (the default), fedavg, fedprox or fedadam"
     )
     group.add_argument(

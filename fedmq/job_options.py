@@ -4,16 +4,21 @@ import logging
 from argparse import Namespace
 from collections.abc import Mapping
 
+from fedmq_core.errors import UserError
 from fedmq_core.tasks.task import FedAvgSettings, Task
 
 log = logging.getLogger(__name__)
 
 
 def job_changes(options: Namespace) -> dict[str, object]:
-    enabled = False if options.no_privacy else True if options.epsilon is not None else None
+    if options.no_privacy and options.protect:
+        raise UserError("with privacy off, no period is protected. Keep one of the two options.")
+    is_private = options.epsilon is not None or options.protect
+    enabled = False if options.no_privacy else True if is_private else None
     return {
         "privacy.enabled": enabled,
         "privacy.epsilon": options.epsilon,
+        "privacy.protect": options.protect,
         "training.strategy": options.strategy,
         "training.rounds": options.rounds,
         "round.timeout": options.round_timeout,

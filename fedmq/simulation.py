@@ -22,6 +22,7 @@ from fedmq_core.broker_access import BrokerAccess
 from fedmq_core.database import Database, open_database
 from fedmq_core.errors import UserError
 from fedmq_core.learning.model import Model
+from fedmq_core.privacy.periods import READING
 from fedmq_core.privacy.secure_sum.graph import Graph, GraphRule, choose_graph
 from fedmq_core.protocol.invitation import Invitation
 from fedmq_core.protocol.keys import PrivateKeys
@@ -80,6 +81,12 @@ class Simulation:
         if not packets:
             self.now += IDLE_STEP_SECONDS
 
+    def run(self, task: Task, start: Model | None) -> int:
+        job = self.jobs.submit(task, start)
+        while self.jobs.state(job) not in ENDED:
+            self.step()
+        return job
+
 
 def device_files(folder: Path, without: Path | None) -> list[Path]:
     paths = [
@@ -112,6 +119,7 @@ def simulate_job(
         Casting(readings, task.columns, labelled=True).required()
         settings = AgentSettings.model_construct(
             profile="generic",
+            protect=str(READING),
             allow_no_privacy=True,
             lifetime_epsilon=NO_LIFETIME_LIMIT,
             lifetime_device_epsilon=NO_LIFETIME_LIMIT,
@@ -120,7 +128,13 @@ def simulate_job(
         membership = simulation.enrol(f"device-{number}", keys)
         ledger = open_database(None, ledger_schema.MIGRATIONS, create=True)
         simulation.connect(Agent(settings, Credentials(membership, keys), readings.current, ledger))
-    job = simulation.jobs.submit(task, start)
-    while simulation.jobs.state(job) not in ENDED:
-        simulation.step()
+    if task.schedule and (guarantee := task.guarantee):  # one run of it, at that run's epsilon
+        privacy = task.privacy.model_copy(update={"epsilon": guarantee.epsilon})
+        task = task.model_copy(update={"privacy": privacy, "schedule": None})
+    job = simulation.run(task, start)
+    is_short = (progress := simulation.jobs.progress(job)) and progress.search.shortage
+    if is_short and not (task.privacy.protect or task.columns.shortest_period.is_time):
+        # No job goes on from a time to runs of records by itself.
+        privacy = task.privacy.model_copy(update={"protect": str(READING)})
+        job = simulation.run(task.model_copy(update={"privacy": privacy}), start)
     return simulation.jobs, job

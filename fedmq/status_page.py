@@ -84,7 +84,7 @@ def _print_coordinator(fleet: Fleet, daemon: dict[str, Any]) -> None:
 def _print_jobs(jobs: list[JobReport]) -> None:
     print(counted(len(jobs), "job"))
     print_table(
-        ["JOB", "TASK", "STRATEGY", "STATE", "ROUND", "EPSILON", "NOTE"],
+        ["JOB", "TASK", "STRATEGY", "STATE", "ROUND", "PROTECTS", "EPSILON", "NOTE"],
         [
             [
                 job.id,
@@ -92,6 +92,7 @@ def _print_jobs(jobs: list[JobReport]) -> None:
                 job.strategy,
                 job.state,
                 f"{job.round}/{job.planned_rounds}",
+                job.protects,
                 epsilon_or_off(job.epsilon),
                 f"due at {job.due_at} UTC" if job.state == "scheduled" else job.note,
             ]

@@ -26,9 +26,9 @@ def seconds(duration: str) -> float:
 
 def spelled(length: float) -> str:
     """In the largest unit that keeps it whole."""
-    whole = (unit for unit in "dhm" if length >= _UNITS[unit] and not length % _UNITS[unit])
+    whole = (unit for unit in "wdhm" if length >= _UNITS[unit] and not length % _UNITS[unit])
     unit = next(whole, "s" if length >= 1 else "ms")
-    return f"{length / _UNITS[unit]:g}{unit}"
+    return f"{length / _UNITS[unit]:.12g}{unit}"
 
 
 def microseconds(length: float) -> int:

@@ -8,8 +8,9 @@ from fedmq_core.learning.questions.counts import Magnitudes
 from fedmq_core.learning.questions.training import Gradient, LocalEpochs
 from fedmq_core.privacy.accounting import Guarantee
 from fedmq_core.protocol.keys import PrivateKeys
-from fedmq_core.protocol.messages import Again, Job, Query, RollCall
+from fedmq_core.protocol.messages import Again, Query, RollCall
 from tests.support.data import readings, task, write_readings, write_rows
+from tests.support.ledgers import job_of
 from tests.support.memory import body
 
 GUARANTEE = Guarantee(epsilon=3, delta=1e-6)
@@ -18,7 +19,8 @@ SCALING = Scaling(centre=np.zeros(3), spread=np.ones(3))
 
 
 def offer(memory, job=1, guarantee=GUARANTEE):
-    terms = Job(id=job, uid=bytes([job]), columns=task().columns, max_rows=999, guarantee=guarantee)
+    reserve = GUARANTEE.charge(GUARANTEE.budget, 1)
+    terms = job_of(job, task().columns, guarantee, max_rows=999, reserve=reserve)
     call = RollCall(call=2**62 + job, job=terms)
     return body(*memory.as_coordinator("d0", call))
 

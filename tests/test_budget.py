@@ -1,6 +1,9 @@
 """What refills a device's budget (new readings), and what does not (all else)."""
 
 import random
+import re
+import shutil
+import time
 
 import numpy as np
 import pytest
@@ -9,10 +12,11 @@ from hypothesis import strategies as st
 
 from edge_agent.budget.ledger import Overdrawn
 from edge_agent.budget.spans import Span, overlay
+from edge_agent.rows.permit import merged, without
+from fedmq_core.errors import UserError
 from fedmq_core.privacy.accounting import Charge, Cost
-from fedmq_core.protocol.messages import Job
 from tests.support.data import CLASSES, FEATURES, readings, task, write_readings, write_rows
-from tests.support.ledgers import GUARANTEE, NEW, OLD, Device, logged, makers_for
+from tests.support.ledgers import GUARANTEE, NEW, OLD, Device, job_of, logged
 from tests.support.sources import NOON, Following
 
 
@@ -39,6 +43,8 @@ SAME_READINGS = {
         [*row[:4], *new[4:]] for row, new in zip(OLD, NEW, strict=True)
     ],
     "sorted by label": sorted(OLD, key=lambda row: row[6]),
+    "fewer digits": [[*row[:3], *(f"{float(it):.3g}" for it in row[3:6]), row[6]] for row in OLD],
+    "all values converted": [[*row[:3], *(f"{2 * float(it)}" for it in row[3:6])] for row in OLD],
     "first row gone": OLD[1:],
     "first row mended": [NEW[0], *OLD[1:]],
     "head": OLD[:100],
@@ -52,137 +58,116 @@ SAME_READINGS = {
 }
 
 
+@pytest.mark.parametrize("name", ["log.csv", "another.csv"])
 @pytest.mark.parametrize("change", SAME_READINGS)
-def test_the_same_readings_bring_no_budget(spent, change):
-    assert spent.train(SAME_READINGS[change]) == []
+def test_the_same_readings_bring_no_budget(spent, change, name):
+    path, rows = spent.folder / name, SAME_READINGS[change]
+    numbers = {id(row): number for number, row in enumerate(OLD)}
+    header = ["n", "y", *(f"Column {letter}" for letter in "abcdefghijk"[: len(rows[0])])]
+    lines = [header, *([str(numbers.get(id(row), 0)), "on", *row] for row in rows)]
+    path.write_text("".join(",".join(line) + "\n" for line in lines))
+    assert spent.train_on(spent.logs.get(name, Following(file=path)).poll()) == []
 
 
 def test_saving_with_other_separators_brings_no_budget(spent):
     assert spent.train(OLD, lambda row: ";".join(row).replace(".", ",") + "\r") == []
 
 
-@pytest.mark.parametrize(
-    ("rows", "fresh"),
-    [
-        (NEW, range(600)),
-        (OLD + NEW[:5], range(600, 605)),
-        (NEW[:50] + OLD, range(50)),
-        (OLD[560:] + NEW, range(40, 640)),
-        (OLD + OLD + NEW, range(1200, 1800)),
-    ],
-    ids=["rotated", "appended", "prepended", "rolled on", "joined"],
-)
-def test_new_readings_bring_budget_once_and_spent_ones_retire(spent, rows, fresh):
-    assert spent.train(rows) == list(fresh)
-    assert spent.train(rows) == spent.train(OLD) == []
+def test_lines_that_a_log_gains_bring_budget_once(spent):
+    assert spent.train(OLD + NEW[:5]) == list(range(600, 605))
+    assert spent.train(OLD + NEW[:5]) == []
+    assert spent.train(OLD + NEW) == list(range(605, 1200))
 
 
-def coarse_days(kind, days=12, rows=1440):
-    for day in range(days):
-        generator = np.random.default_rng(day)
-        level = 21 + np.sin(np.arange(rows) / 229) + generator.normal(0, 0.1, rows)
-        door = np.cumsum(generator.random(rows) < 0.004) % 2
-        yield [
-            {
-                "clock and sensor": [minute // 60, minute % 60, minute / 60, level[minute]],
-                "whole degrees": [round(level[minute]), round(2 * level[minute])],
-                "door": [door[minute], 3.3],
-                "timed door": [
-                    f"2026-05-{day + 1:02} {minute // 60:02}:{minute % 60:02}",
-                    door[minute],
-                ],
-            }[kind]
-            for minute in range(rows)
-        ]
+def test_a_new_log_without_dates_starts_as_spent_and_then_gains_budget_as_it_grows(spent):
+    assert spent.train(NEW, name="new.csv") == []
+    assert spent.train(NEW + logged(9, seed=2), name="new.csv") == list(range(600, 609))
 
 
-def as_text(row):
-    return ",".join(map(str, row))
+def test_a_log_that_is_cut_short_does_not_grow_back_as_new(spent):
+    assert spent.train(OLD[:50], name="head.csv") == []
+    assert spent.train(OLD, name="head.csv") == []
 
 
-@pytest.mark.parametrize("kind", ["clock and sensor", "whole degrees", "door", "timed door"])
-def test_daily_logs_that_look_alike_are_each_new_once(tmp_path, kind):
-    device, days = Device(tmp_path), list(coarse_days(kind))
-    assert [len(device.train(day, as_text)) for day in days] == [1440] * len(days)
-    assert not any(device.train(day, as_text) for day in days)
-
-
-def test_a_quiet_sensor_is_known_by_its_timestamps(tmp_path):
-    device, (first, second) = Device(tmp_path), coarse_days("timed door", days=2)
-    device.train(first, as_text)
-    assert device.train(first[700:] + second, as_text) == list(range(740, 2180))
-
-
-def test_a_half_written_last_line_does_not_hide_the_rows_before_it(tmp_path):
+def test_a_half_written_last_line_does_not_make_a_log_count_as_rewritten(tmp_path):
     device = Device(tmp_path)
     device.train([*OLD[:-1], [cell[:2] for cell in OLD[-1]]])
-    assert device.train(OLD[-40:] + NEW) == list(range(40, 640))
+    device.logs.clear()
+    assert device.train(OLD + NEW) == list(range(600, 1200))
 
 
-def test_editing_a_column_leaves_fresh_rows_fresh(tmp_path):
-    device = Device(tmp_path)
-    assert device.train(OLD, most_rows=300) == list(range(300, 600))
-    assert device.train(SAME_READINGS["a sensor converted"]) == list(range(300))
-
-
-def test_a_file_that_has_grown_is_known_when_it_is_put_back(spent):
-    assert len(spent.train(OLD + logged(20_000, seed=2))) == 20_000
-    assert spent.train(OLD) == []
-
-
-@pytest.mark.parametrize("start", [1, 2, 5, 31, 32, 33])
+@pytest.mark.parametrize("start", [2, 5, 33])
 @pytest.mark.parametrize("rows", [OLD, [OLD[0]] * 40 + OLD], ids=["varied", "stuck at first"])
 def test_a_file_that_starts_small_pays_for_each_row_once(tmp_path, start, rows):
     device = Device(tmp_path)
     used = [position for size in (start, 100, 600) for position in device.train(rows[:size])]
     assert used == list(range(600))
-    assert device.database.value("SELECT count(*) FROM files") == 1
 
 
-def test_switching_between_overlapping_files_does_not_double_the_budget(tmp_path):
+def test_rows_that_a_job_left_out_stay_fresh(tmp_path):
     device = Device(tmp_path)
-    assert device.train(OLD, most_rows=100) == list(range(500, 600))
-    assert device.train(OLD[300:]) == list(range(200))
+    assert device.train(OLD, max_rows=300) == list(range(300, 600))
     assert device.train(OLD) == list(range(300))
-    assert device.train(OLD[:450]) == []
-
-
-def test_each_of_many_rotated_logs_is_known_in_its_archive(tmp_path):
-    device, following = Device(tmp_path), Following(file=tmp_path / "log.csv")
-    for day in range(60):
-        lines = "".join(f"{row[3]},{row[5]}\n" for row in logged(100, seed=day))
-        (tmp_path / "log.csv").write_text("a,b\n" + lines)
-        following.poll()
-        (tmp_path / "log.csv").rename(tmp_path / f"{day}.old")
-    assert len(device.train_on(makers_for(following.readings))) == 6000
-    assert device.train_on(makers_for(Following(file=tmp_path / "*.old").poll())) == []
 
 
 def test_dealing_a_file_out_to_rooms_brings_no_budget_and_takes_none_from_new_rows(tmp_path):
     device, path = Device(tmp_path), tmp_path / "log.csv"
 
-    def train(rows, **options):
-        path.write_text("pump,a\n" + "".join(f"{n % 2},{row[3]}\n" for n, row in enumerate(rows)))
-        return len(device.train_on(makers_for(Following(file=path, **options).poll())))
+    def train(records, **options):
+        path.write_text("pump,n,y\n" + "".join(f"{n % 2},{n},on\n" for n in range(records)))
+        return len(device.train_on(Following(file=path, **options).poll()))
 
-    assert train(OLD) == 600
-    assert train(OLD, room_column="pump") == 0
-    assert train(OLD + NEW, room_column="pump") == 600
-    assert train(OLD + NEW) == 0
+    assert train(600) == 600
+    assert train(600, room_column="pump") == 0
+    assert train(1800, room_column="pump") == 600
+    assert train(1800) == 0
 
 
-def test_a_dated_reading_is_known_by_its_time_whatever_its_source_or_value(tmp_path):
-    device = Device(tmp_path)
+def heard(minutes, topic="a"):
+    following = Following(topic=topic)
+    for minute in minutes:
+        following.hear(topic, {"n": minute, "y": "on"}, NOON + 60 * minute)
+    return following.readings
 
-    def train(topic, minutes):
-        following = Following(topic=topic)
-        for minute in minutes:
-            following.hear(topic, str(minute + len(topic)), NOON + 60 * minute)
-        return device.train_on(makers_for(following.readings))
 
-    assert train("a", range(50)) == list(range(50))
-    assert train("renamed", range(40, 70)) == list(range(10, 30))
-    assert train("thinned", range(0, 70, 3)) == []
+def test_a_dated_reading_is_known_by_its_hour_whatever_its_source_or_value():
+    device = Device()
+    assert device.train_on(heard(range(0, 90, 10))) == list(range(0, 90, 10))
+    assert device.train_on(heard(range(5, 150, 10), "renamed")) == [125, 135, 145]
+    assert device.train_on(heard(range(0, 180, 7), "thinned")) == []
+
+
+def test_an_hour_without_readings_is_not_charged():
+    device = Device()
+    assert device.train_on(heard([0, 130]), protect="1w") == [0, 130]
+    assert device.train_on(heard([0, 70, 130]), protect="1w") == [70]
+
+
+def test_an_owner_who_asks_for_a_day_pays_by_the_day():
+    device = Device(protect="1d")
+    assert device.train_on(heard([0])) == [0]
+    assert device.train_on(heard([-700, 700, 730])) == [730]
+
+
+def test_a_period_of_a_logs_own_clock_cannot_pay_in_parts(tmp_path):
+    device, path = Device(), tmp_path / "log.csv"
+
+    def train(minutes):
+        path.write_text("time (s),n,y\n" + "".join(f"{60 * n},{n},on\n" for n in minutes))
+        return device.train_on(Following(file=path).poll())
+
+    assert train(range(0, 90, 10)) == list(range(0, 90, 10))
+    assert train(range(0, 150, 10)) == [120, 130, 140]
+
+
+@pytest.mark.parametrize("order", [(True, False), (False, True)], ids=["lost", "gained"])
+def test_neither_losing_dates_nor_gaining_them_brings_budget(tmp_path, order):
+    device, path, used = Device(), tmp_path / "log.csv", []
+    for dated in order:
+        lines = (f"{int(time.time()) - 600 * n}," * dated + f"{n},on\n" for n in range(1, 50))
+        path.write_text("time," * dated + "n,y\n" + "".join(lines))
+        used.append(len(device.train_on(Following(file=path).poll())))
+    assert used == [49, 0]
 
 
 def test_the_device_account_never_refills_and_its_jobs_charge_the_rows_too(tmp_path):
@@ -190,20 +175,39 @@ def test_the_device_account_never_refills_and_its_jobs_charge_the_rows_too(tmp_p
     by_device = GUARANTEE.replace(unit="device")
     assert device.train(OLD, guarantee=by_device)
     assert not device.train(OLD)
-    assert not device.train(NEW, guarantee=by_device)
-    assert device.train(NEW)
+    assert not device.train(OLD + NEW, guarantee=by_device)
+    assert device.train(OLD + NEW)
 
 
-def test_a_job_that_understates_its_cost_is_stopped_at_the_lifetime_cap(tmp_path):
-    device = Device(tmp_path)
-    guarantee = GUARANTEE.replace(epsilon=100)
-    job = Job(
-        id=1, uid=b"", columns=task().columns, max_rows=9, guarantee=guarantee, reserve=Charge()
-    )
-    allotment = device.ledger.allot(job, device.makers(OLD), 9)
-    device.ledger.charge(allotment, 0.15, False, "shared", guarantee.charge(0.15, 1))
-    with pytest.raises(Overdrawn):
-        device.ledger.charge(allotment, 0.15, False, "shared", guarantee.charge(0.15, 1))
+def test_a_job_is_held_to_its_reserve_and_a_refusal_writes_nothing(tmp_path):
+    device, guarantee = Device(tmp_path), GUARANTEE.replace(epsilon=100)
+    for number, reserve, rounds in [(1, Charge(), 0), (2, guarantee.charge(0.15, 1), 1)]:
+        job = job_of(number, guarantee=guarantee, reserve=reserve)
+        ready = device.stance(job, device.read(OLD))
+        for _ in range(rounds):
+            device.pay(ready, 0.15)
+        written = device.database.total_changes
+        with pytest.raises(Overdrawn):
+            device.pay(ready, 0.15)
+        assert device.database.total_changes == written
+
+
+def test_two_jobs_that_take_turns_cannot_both_count_on_the_same_budget():
+    device, readings = Device(), heard([0, 70])
+    first = device.stance(job_of(1), readings)
+    device.pay(first, GUARANTEE.budget / 2)
+    small = GUARANTEE.replace(epsilon=1.5)
+    device.pay(device.stance(job_of(2, guarantee=small), readings), small.budget)
+    assert device.stance(job_of(1), readings).training.places == 0
+
+
+ranges = st.lists(st.builds(range, st.integers(0, 30), st.integers(0, 30)).filter(len)).map(merged)
+
+
+@given(ranges, ranges)
+def test_taking_ranges_from_ranges_leaves_the_other_keys(kept, barred):
+    left = [key for each in without(kept, barred) for key in each]
+    assert left == sorted(set().union(*kept) - set().union(*barred))
 
 
 @given(st.integers(0, 30), st.lists(st.tuples(*[st.integers(-9, 39)] * 2, st.integers(0, 3))))
@@ -251,6 +255,58 @@ def test_a_device_that_restarts_in_its_last_affordable_job_finishes_it(memory):
     memory.run_until(lambda: memory.jobs.report(job).round == 2)
     memory.restart("d0")
     assert memory.finish(job).round == 5
+
+
+@pytest.mark.parametrize("rejoins", [False, True])
+def test_an_older_image_of_the_ledger_is_noticed_and_buys_no_job(memory, rejoins):
+    memory.add("d0", lifetime_epsilon=5)
+    ledger, image = memory.folder / "d0.db", memory.folder / "image.db"
+    shutil.copy(ledger, image)
+    assert [memory.train(task()).state for _ in range(2)] == ["done", "done"]
+    memory.run_for(1)
+    memory.devices["d0"].agent.ledger.database.close()
+    shutil.copy(image, ledger)
+    memory.start_coordinator()
+    if rejoins:
+        memory.add("d0", memory.folder / "d0.csv", lifetime_epsilon=5)
+    memory.restart("d0")
+    assert "too little privacy budget" in memory.train(task()).note
+    memory.restart("d0")
+    memory.run_for(5)
+    (rollback,) = memory.devices["d0"].agent.ledger.rollbacks()
+    assert rollback.rho == pytest.approx(2 * GUARANTEE.budget)
+
+
+def weekly(name, epsilon=3):
+    return task(name=name, privacy={"epsilon": epsilon}, schedule={"every": "7d"})
+
+
+def test_schedules_share_the_cap_and_a_refusal_gives_figures_that_fit(memory):
+    memory.add_several(3)
+    first = memory.jobs.submit(weekly("one"))
+    with pytest.raises(UserError, match=r"beside job 1: .* epsilon 8\.9\d in 366d") as refusal:
+        memory.jobs.submit(weekly("two"))
+    per_run, whole, even = map(float, re.findall(r"(?:--epsilon|=) ([\d.]+)", str(refusal.value)))
+    for fitting, too_much in [
+        (weekly("two", per_run), weekly("two", per_run + 0.01)),
+        (task(name="two", schedule={"every": "7d", "epsilon": whole}), weekly("two")),
+    ]:
+        with pytest.raises(UserError, match="cannot pay"):
+            memory.jobs.submit(too_much)
+        memory.jobs.cancel(memory.jobs.submit(fitting))
+    memory.jobs.cancel(first)
+    for name in ("one", "two"):
+        memory.jobs.submit(task(name=name, schedule={"every": "7d", "epsilon": even}))
+    with pytest.raises(UserError, match="cannot pay"):
+        memory.jobs.submit(weekly("three"))
+
+
+def test_a_schedule_is_held_to_the_cap_that_enough_devices_have(memory):
+    memory.add_several(2, lifetime_epsilon=4)
+    memory.add("rich", lifetime_epsilon=50)
+    memory.run_for(1)
+    with pytest.raises(UserError, match="they allow 4"):
+        memory.jobs.submit(weekly("one"))
 
 
 def test_a_dry_run_says_who_is_ready_and_what_would_be_left(memory):

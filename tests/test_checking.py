@@ -118,7 +118,7 @@ def test_a_recipe_goes_from_the_task_through_the_model_file_to_predict(tmp_path)
     ]
     report = json.loads(run(*command, "--epsilon", 10, "--out", "m.json", cwd=tmp_path).stdout)
     assert report["accuracy"] > 0.9
-    assert report["reading_epsilon"] > 4 * report["epsilon"]
+    assert report["protects"] == "80 records"
     sweep = json.loads(run(*command, "--sweep", 10, "--runs", 1, cwd=tmp_path).stdout)
     assert sweep["pooled"]["best"] > 0.9
 

@@ -1,7 +1,6 @@
 """What leaves a device is bounded, noisy and paid for, whatever the question and the rows."""
 
 import math
-from functools import partial
 from typing import get_args
 from unittest.mock import patch
 
@@ -14,48 +13,24 @@ from hypothesis.extra.numpy import arrays
 from fedmq_core.learning.bands import Band
 from fedmq_core.learning.predictor import Predictor, Scaling
 from fedmq_core.learning.questions import Question
-from fedmq_core.learning.questions.counts import Census, Histogram, Magnitudes
-from fedmq_core.learning.questions.crowding import Crowding, Quota
-from fedmq_core.learning.questions.evaluation import Errors, Outcomes
-from fedmq_core.learning.questions.training import Curvature, Gradient, LocalEpochs, NewtonTerms
+from fedmq_core.learning.questions.counts import Census, Magnitudes
+from fedmq_core.learning.questions.evaluation import Outcomes
+from fedmq_core.learning.questions.training import (
+    FEWEST_ROWS_TIMED,
+    Gradient,
+    LocalEpochs,
+    NewtonTerms,
+)
 from fedmq_core.learning.rows import MAX_ROWS, NO_CLASS, Rows
-from fedmq_core.privacy.accounting import Guarantee
-from fedmq_core.privacy.door import PrivateDoor, Sharing
+from fedmq_core.privacy.door import Sharing
 from fedmq_core.privacy.grid import MIN_SHARE_DEVIATION
 from fedmq_core.privacy.secure_sum.graph import sharers
+from tests.support.questions import SCALING, SPEND, door_for, loss, questions
 
-SCALING = Scaling(centre=np.array([0.0, 1013.0]), spread=np.array([1e-3, 4.0]))
 NOTHING = Rows(np.empty((0, 2)), np.empty(0, np.int64))
-SPEND = 0.01
-ALONE = Sharing(1, 1)
 
 mechanisms = pytest.mark.parametrize("mechanism", ["gaussian", "laplace"])
 units = pytest.mark.parametrize("unit", ["row", "device"])
-
-
-def questions(weights, whitening=None, measured=False):
-    """Every kind that can be private. A measured label goes with one column of weights."""
-    label = {"label_scaling": SCALING.of([1])} if measured else {}
-    model = {"scaling": SCALING, "weights": weights, **label}
-    rival = Predictor(**model | {"weights": -weights[::-1]})
-    classes = 0 if measured else max(len(weights) // 3, 2)
-    training = model | {"emphasis": [1.0, *[0.3] * (classes - 1)][:classes]}
-    local = {"epochs": 2, "batch_size": 2, "learning_rate": 50.0, "shuffle_seed": 0}
-    judged = Errors if measured else partial(Outcomes, priorities=[5.0, *[1.0] * (classes - 1)])
-    screen = [Band(column=0, low=-1e9, high=1e9, outside=True)]
-    quota = partial(Quota, band=Band(column=1, low=-1.0, high=1.0, outside=True))
-    quotas = [quota(allowance=0.5, stuck=True), quota(allowance=0.1)]
-    return [
-        Census(classes=classes),
-        Crowding(quotas=quotas, screen=screen),
-        Magnitudes(columns=[0, 1 + measured], bins=8, smallest=1e-3, ratio=5.0),
-        Histogram(columns=[1, 1 + measured], bins=8, window=SCALING),
-        Curvature(scaling=SCALING, whitening=whitening, clip=0.5),
-        Gradient(**training, whitening=whitening, clip=0.5, screen=screen),
-        LocalEpochs(**training, **local, proximal=0.001, full_rows=3, clip=0.5),
-        judged(**model, rival=rival if measured else None),
-        judged(**model, rival=rival),
-    ]
 
 
 def float32s(size):
@@ -67,15 +42,10 @@ def float32s(size):
 each_question = pytest.mark.parametrize("question", questions(np.zeros(9)), ids=lambda q: q.kind)
 
 
-def door_for(question, mechanism="gaussian", unit="row", sharing=ALONE, spend=SPEND, rows=1000):
-    guarantee = Guarantee(epsilon=3, delta=1e-6, mechanism=mechanism, unit=unit)
-    return PrivateDoor(question, rows, guarantee, spend, sharing)
-
-
 def blanked(rows, position):
     features, labels = rows.features.copy(), rows.labels.copy()
     features[position], labels[position] = np.nan, NO_CLASS if labels.dtype.kind == "i" else np.nan
-    return Rows(features, labels)
+    return Rows(features, labels, rows.periods)
 
 
 def among(cohort, quorum):
@@ -84,12 +54,6 @@ def among(cohort, quorum):
 
 def no_masks(size):
     return np.zeros(size, np.uint64)
-
-
-def loss(door, mechanism, first, second):
-    """What telling these rows apart costs, in the terms in which the mechanism spends."""
-    moved = (door.integers(first) - door.integers(second)) / door.noise.deviation
-    return np.sum(moved**2) / 2 if mechanism == "gaussian" else np.abs(moved).sum() * math.sqrt(2)
 
 
 def test_these_tests_cover_every_kind_of_question():
@@ -104,15 +68,17 @@ def test_these_tests_cover_every_kind_of_question():
 @pytest.mark.parametrize("measured", [False, True])
 @settings(max_examples=50)
 @given(features=arrays(np.float64, (5, 2), elements=st.floats()), data=st.data())
-def test_blanking_any_row_or_device_costs_no_more_than_was_charged(
+def test_leaving_out_any_period_or_device_costs_no_more_than_was_charged(
     mechanism, unit, measured, features, data
 ):
     weights = data.draw(float32s(3 if measured else data.draw(st.sampled_from([3, 9, 18]))))
     whitening = data.draw(st.none() | float32s(6))
     numbers = st.floats(allow_nan=False, allow_infinity=False) if measured else st.integers(0, 1)
     labels = np.array(data.draw(st.lists(numbers, min_size=1, max_size=5)))
-    rows = Rows(features[: len(labels)], labels)
-    without = blanked(rows, data.draw(st.integers(0, len(rows) - 1)))
+    periods = np.sort(data.draw(arrays(np.int64, len(labels), elements=st.integers(0, 3))))
+    rows = Rows(features[: len(labels)], labels, periods * (unit == "row"))
+    chosen = rows.periods == data.draw(st.sampled_from(rows.periods.tolist()))
+    without = data.draw(st.sampled_from([blanked(rows, chosen), rows[~chosen]]))
     for question in questions(weights, whitening, measured):
         door, charges = door_for(question, mechanism, unit), []
         door.answer(rows, charges.append, None, whole_noise=False)
@@ -175,12 +141,13 @@ def test_a_share_is_never_too_fine_for_the_integers(question):
 
 @mechanisms
 @units
-@pytest.mark.parametrize("spend", [1e-6, SPEND, 700])
+@pytest.mark.parametrize("spend", [1e-3, SPEND, 700])
 @pytest.mark.parametrize("cohort", [3, 200, 10_000])
 def test_the_largest_sum_does_not_wrap_and_passes_as_honest(mechanism, unit, spend, cohort):
     question, rows = Magnitudes(columns=[0], bins=2, smallest=1.0, ratio=2.0), 2000
     door = door_for(question, mechanism, unit, among(cohort, cohort), spend, rows)
-    fullest = door.integers(Rows(np.ones((rows, 2)), np.zeros(rows, np.int64)))
+    periods = np.arange(rows) * (unit == "row")
+    fullest = door.integers(Rows(np.ones((rows, 2)), np.zeros(rows, np.int64), periods))
     far_tail = int(door.noise.tail * door.noise.deviation)
     for noise in (far_tail, -far_tail):
         summed = door.ring.embed(fullest + noise) * np.uint64(cohort)
@@ -199,15 +166,24 @@ def test_the_largest_job_fits_the_ring(mechanism):
     assert door.ring.width >= 7
 
 
-def test_a_screen_does_not_change_how_many_steps_local_epochs_take():
-    """Or a coordinator could time one row's value out of a device, at almost no charge."""
-    rows = Rows(np.arange(20.0).reshape(10, 2), np.arange(10) % 2)
+@pytest.mark.parametrize("records", [1, 10, 1000])
+def test_neither_labels_nor_a_screen_nor_a_few_more_rows_change_the_steps_of_local_epochs(records):
+    """Or a coordinator could time a row's label or value out of a device."""
     terms = {"epochs": 2, "batch_size": 1, "learning_rate": 0.1, "shuffle_seed": 0, "full_rows": 9}
-    for low, moves in [(-1, False), (5, True), (99, True)]:
+    for label, low, moves in [(1, -1, False), (1, 99, True), (NO_CLASS, 99, False)]:
+        rows = Rows(np.ones((records, 2)), np.full(records, label))
         screen = [Band(column=0, low=low, high=100)]
-        question = LocalEpochs(scaling=SCALING, weights=np.zeros(3), screen=screen, **terms)
+        question = LocalEpochs(
+            scaling=SCALING, weights=np.zeros(3), screen=screen, clip=1.0, **terms
+        )
         with patch.object(
             Predictor, "residuals", autospec=True, side_effect=Predictor.residuals
         ) as step:
             assert question.compute(rows).any() == moves
-        assert step.call_count == 20
+        assert step.call_count == 2 * FEWEST_ROWS_TIMED
+
+
+@mechanisms
+def test_no_answer_is_nearly_free(mechanism):
+    with pytest.raises(ValueError, match="less than devices accept"):
+        door_for(Census(classes=2), mechanism, spend=1e-15)

@@ -11,7 +11,7 @@ from scipy.stats import mannwhitneyu
 from coordinator.strategies.evaluation import evaluate_classes
 from coordinator.strategies.headcount import Headcount
 from edge_agent.budget.ledger import Overdrawn
-from edge_agent.rows.selection import held_apart
+from edge_agent.rows.holdout import held_apart
 from fedmq_core.learning.predictor import Predictor, Scaling
 from fedmq_core.learning.questions.evaluation import Outcomes
 from fedmq_core.learning.rows import Rows
@@ -114,7 +114,7 @@ def test_too_few_rows_are_reported_with_what_would_help(memory):
     memory.add("d0", write_readings(memory.folder / "few.csv", rows=200))
     note = memory.train(task()).note
     assert "held out to judge" in note
-    assert "More rows, a higher epsilon" in note
+    assert "More readings, a higher epsilon" in note
 
 
 @pytest.mark.parametrize("unit", ["row", "device"])

@@ -71,11 +71,11 @@ def climate(occupied, generator):
 
 def days_of_messages(room, seed, has_presence):
     generator, occupied = np.random.default_rng(seed), False
-    for minutes_ago in range(2 * 1440, 0, -4):
+    for minutes_ago in range(14 * 1440, 0, -12):
         seen = {
             "last_seen": datetime.fromtimestamp(time.time() - 60 * minutes_ago, UTC).isoformat()
         }
-        if generator.random() < 0.05:
+        if generator.random() < 0.1:
             occupied = not occupied
             yield f"zigbee2mqtt/{room}_door", {"contact": generator.random() < 0.5, **seen}
             if has_presence:
@@ -89,14 +89,14 @@ def test_room_occupancy_from_zigbee2mqtt(fleet, local):
     wait_for(lambda: f"connected to {local.url}" in fleet.log("pi"))
     for seed, room in enumerate(ROOMS):
         local.publish(days_of_messages(room, seed, has_presence=room != "Küche"))
-    wait_for(lambda: example.rooms_with(720) == set(ROOMS))
+    wait_for(lambda: example.rooms_with(1680) == set(ROOMS))
     draft = tomllib.loads(example.check("--label", "presence"))
     assert sorted(draft["features"]) == ["co2", "contact", "illuminance", "temperature"]
     assert draft["rows"]["sensors"]["contact"]["max_age"] in ("12h", "1d")
 
     with fleet.watcher() as watcher:
         printed = example.follow()
-        assert "for one reading epsilon is at most" in printed
+        assert "the same whatever happened at a device in any one hour." in printed
         assert "Model 1 is live" in printed
         wait_for(lambda: "model 1 is live" in fleet.log("pi"))
         command = [program("mosquitto_sub"), *example.commands[-1][1:], "-C", "3", "-W", "30"]
@@ -116,7 +116,7 @@ def test_room_occupancy_from_zigbee2mqtt(fleet, local):
 
 def vibration(start, states):
     """Lines at 50 Hz, with a second for each of `states`."""
-    generator, seconds = np.random.default_rng(0), np.arange(50 * len(states)) / 50
+    generator, seconds = np.random.default_rng([*start.encode()]), np.arange(50 * len(states)) / 50
     swings = np.array([[0, 0, 0], [0.1, 0.1, 0.05], [0.3, 0.12, 0.05]])[np.repeat(states, 50)]
     values = swings * np.sin(70 * seconds)[:, None] + generator.normal(0, 0.01, swings.shape)
     times = np.datetime64(start, "ms") + np.arange(len(seconds)) * 20
@@ -129,8 +129,11 @@ def vibration(start, states):
 def test_machine_state_from_a_vibration_log(fleet):
     logs = fleet.folder / "vibration"
     logs.mkdir()
-    history = vibration("2027-01-15T09:00", np.repeat([0, 1, 2], 600))
-    (logs / "15.csv").write_text("time,x,y,z\n" + history)
+    for day in range(3, 15):  # a few seconds of each hour, which is all that the test can afford
+        hours = (f"2027-01-{day:02}T{hour:02}:30" for hour in range(24))
+        bursts = (vibration(start, [(day - 3) // 4] * 4) for start in hours)
+        (logs / f"{day}.csv").write_text("time,x,y,z\n" + "".join(bursts))
+    (logs / "15.csv").write_text("time,x,y,z\n" + vibration("2027-01-15T09:29:50", [2] * 10))
     example = Example(fleet, "Machine state", {"/home/pi/vibration": logs})
     fleet.start_agent("pi")
     assert "Model 1 is live" in example.follow()

@@ -109,7 +109,7 @@ def test_onnx_carries_the_names_and_the_guarantee(tmp_path):
     exported = onnx.load(tmp_path / "m.onnx")
     metadata = {entry.key: json.loads(entry.value) for entry in exported.metadata_props}
     names = {"label": "y", "features": AWKWARD[:5], "classes": AWKWARD[1:]}
-    assert metadata == names | {"privacy": PRIVACY}
+    assert metadata == names | {"privacy": PRIVACY | {"protects": "reading"}}
     assert {node.domain for node in exported.graph.node} == {""}
 
 

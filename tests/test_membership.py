@@ -109,10 +109,18 @@ def test_a_replacement_has_budget_only_for_its_new_readings(tmp_path, dated):
     fleet, log = StoredFleet(tmp_path), tmp_path / "log.csv"
 
     def write(seed, start):
-        rows = enumerate(zip(*readings(1000, seed), strict=True), start)
+        rows = enumerate(zip(*readings(1000, seed), strict=True))
         with log.open("a") as file:
             for at, ((a, b, c), label) in rows:
-                print(at if dated else "x", a, b, c, task().classes[label], sep=",", file=file)
+                print(
+                    start + 1200 * at if dated else "x",
+                    a,
+                    b,
+                    c,
+                    task().classes[label],
+                    sep=",",
+                    file=file,
+                )
 
     log.write_text("time,pressure,vibration,temperature,state\n")
     write(0, 1_700_000_000)

@@ -87,7 +87,7 @@ def test_a_start_that_does_not_fit_or_is_not_private_is_refused(memory, registry
     exact = memory.model_of(task(private=False))
     with pytest.raises(UserError, match="privacy off"):
         memory.jobs.submit(task(), exact)
-    with pytest.raises(UserError, match='unit = "row"'):
+    with pytest.raises(UserError, match='protect = "reading"'):
         memory.jobs.submit(task(privacy={"unit": "device"}), memory.model_of(task()))
     with pytest.raises(UserError, match="all its features"):
         memory.jobs.submit(task(False, features=FEATURES[:1]), exact)

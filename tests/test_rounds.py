@@ -356,7 +356,7 @@ def test_a_fleet_whose_replies_queue_up_is_not_called_over_and_over(memory):
 @pytest.mark.parametrize("hairs", range(-2, 3))
 @pytest.mark.parametrize("privacy", [{}, {"mechanism": "laplace"}, {"unit": "device"}])
 def test_a_budget_that_is_spent_to_within_rounding_buys_no_more_rounds(privacy, hairs):
-    purse = Purse(task(privacy=privacy), rounds=1, row_reach=1)
+    purse = Purse(task(privacy=privacy), rounds=1, period_reach=1)
     spent = purse.for_training(1, Spent())
     with pytest.raises(Exhausted):
         purse.for_training(1, Spent(training=spent + hairs * np.spacing(spent)))

@@ -170,32 +170,6 @@ def test_a_label_comes_from_another_sensor_and_a_person_has_the_last_word():
     assert [label for _, label in rows.values()] == [0, 1, 1, 0, 0, 1, 1, NO_CLASS, NO_CLASS]
 
 
-@given(
-    st.sets(st.integers(0, 40), min_size=5),
-    st.data(),
-    st.integers(1, 4),
-    st.sampled_from([None, 1, 6]),
-    st.sampled_from([None, 1, 5]),
-    st.sampled_from(["{}s".format, int]),
-)
-def test_blanking_a_reading_changes_no_more_rows_than_is_stated(
-    tmp_path, seconds, data, every, window, within, length
-):
-    rules = {"every": length(every), "window": window and length(window)}
-    labelling = within and {"sensor": "a", "above": 20, "within": length(within)}
-    columns, seconds = schema(rows=rules, labelling=labelling), sorted(seconds)
-    blank, spelling = (
-        data.draw(st.sampled_from(seconds)),
-        data.draw(st.sampled_from(["unavailable", "nan"])),
-    )
-    before, after = (
-        made(read_file(logged(tmp_path / "a.csv", seconds, values)), columns)
-        for values in (seconds, [spelling if at == blank else at for at in seconds])
-    )
-    changed = [key for key in before | after if before.get(key) != after.get(key)]
-    assert len(changed) <= columns.rows_per_reading
-
-
 @pytest.mark.parametrize(
     ("sections", "message"),
     [

@@ -10,9 +10,11 @@ from fedmq.sweep.findings import Findings, Runs
 from fedmq.sweep.plot import BOTTOM, TOP, plot
 from fedmq.sweep.rows import set_aside
 from fedmq.sweep.training import MOST_DEVICES_ALONE
-from fedmq_core.learning.rows import Rows
 from tests.support.data import task, write_readings, write_table
+from tests.support.flats import stored
 from tests.support.fleets import run
+from tests.support.sensor_logs import SensorLog
+from tests.support.sources import cells
 
 
 @pytest.fixture(scope="module")
@@ -57,11 +59,19 @@ def test_plot_alone_sweeps_the_defaults_on_rows_that_it_sets_aside(folder, tmp_p
     assert all(each in texts for each in ("log scale", "pooled", "best device", "mean device"))
 
 
-def test_rows_are_set_aside_from_the_end_after_a_gap():
-    devices = [Rows(np.zeros((count, 1)), np.arange(count)) for count in (100, 0, 1)]
-    earlier, last = set_aside(devices)
-    assert [rows.labels.tolist() for rows in earlier] == [list(range(78)), [], []]
-    assert last.labels.tolist() == list(range(80, 100))
+@pytest.mark.parametrize(
+    ("count", "earlier", "last"), [(100, range(78), range(80, 100)), (1, [], [])]
+)
+def test_rows_are_set_aside_from_the_end_after_a_gap(count, earlier, last):
+    device = stored({"log": (np.arange(count), {"n": np.arange(count)})}, at_once=7)
+    assert [list(map(int, cells(it, "n"))) for it in set_aside(device)] == [[*earlier], [*last]]
+
+
+def test_a_sweep_protects_periods_as_a_job_does(tmp_path):
+    for name in "abc":
+        SensorLog(tmp_path / f"{name}.csv", pace=7200).add(900)
+    found = swept(tmp_path, "--label", "state", "--sweep", "3,100", "--runs", 1)
+    assert [each["protects"] for each in found["private"]] == [["1h"], ["1d"]]
 
 
 def test_failed_runs_are_shown_and_the_sweep_goes_on(tmp_path):

@@ -4,6 +4,8 @@ import json
 
 from coordinator.fleet import Fleet
 from coordinator.monitoring.exchange import Document
+from fedmq_core.durations import seconds
+from fedmq_core.privacy.accounting import promise
 
 PAGE_SIZE = 10
 OUTLOOK_REACH = 100  # jobs to look back through for one that made a forecast
@@ -38,9 +40,12 @@ class Jobs:
         return dict(self._database.execute("SELECT state, count(*) FROM jobs GROUP BY state"))
 
     def entry(self, job: int) -> Document:
-        guarantee = self._store.task(job).guarantee
+        guarantee, report = self._store.task(job).guarantee, self._store.report(job)
+        is_time = report.period and report.period.is_time
         return {
-            **self._store.report(job).model_dump(),
+            **report.model_dump(),
+            "promise": guarantee and promise(report.protects),
+            "protected_seconds": seconds(str(report.protects)) if is_time else None,
             "epsilon_cap": guarantee and guarantee.epsilon,
             "created_at": self._database.value("SELECT created_at FROM jobs WHERE id = ?", job),
         }

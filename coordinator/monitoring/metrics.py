@@ -29,7 +29,7 @@ _OF_THE_JOB = {
     "planned_rounds": ("job_planned_rounds", "That job's planned training rounds."),
     "epsilon": ("job_epsilon_spent", "The epsilon that it has spent."),
     "epsilon_cap": ("job_epsilon_cap", "The epsilon that it may spend."),
-    "reading_epsilon": ("job_reading_epsilon", "Its epsilon for a reading that feeds many rows."),
+    "protected_seconds": ("job_protected_seconds", "The period that it hides, if that is a time."),
 }
 _OF_THE_OUTLOOK = {
     "epsilon": ("lifetime_epsilon_spent", "Forecast, on the device with the least to spare."),

@@ -17,7 +17,7 @@ class Models:
         self._registry = fleet.registry
         self._catalogue = catalogue = Catalogue(fleet.database)
         # A version never changes, while a running job's model does.
-        self._score_of = lru_cache(512)(lambda job, _version: catalogue.headline(job)[1])
+        self._score_of = lru_cache(512)(lambda job, _version: catalogue.headline(job).score)
 
     def live(self) -> list[Document]:
         return [

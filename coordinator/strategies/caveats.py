@@ -1,12 +1,23 @@
 """What an operator should know about a job that has ended."""
 
+import math
+
+from coordinator.strategies.period_search import Shortage
 from coordinator.strategies.progress import Progress
+from fedmq_core.privacy.periods import CANDIDATES, DAY, HOUR, Period
 from fedmq_core.tasks.task import Task
 
 WIDE_MARGIN = 0.15  # on a share of rows, or on an error in spreads of the label
 
 
-def why_no_model(task: Task, progress: Progress, cause: str) -> str:
+def why_no_model(task: Task, progress: Progress, cause: str, spent_devices: int) -> str:
+    """Only its owner can tell which of a device's readings are spent."""
+    spent = (
+        f". On {spent_devices} of the devices, older readings may have too little privacy budget "
+        "left to count (see `fedmq-agent budget` there; a lower epsilon needs less)"
+    ) * bool(spent_devices)
+    if shortage := progress.search.shortage:
+        return _too_little_data(task, progress.search.period, shortage) + spent
     if not progress.headcount:
         return cause
     if progress.headcount.found_rows:
@@ -23,7 +34,33 @@ def why_no_model(task: Task, progress: Progress, cause: str) -> str:
     hidden = ", or too few to show through the noise" if task.privacy.enabled else ""
     return (
         f"the devices hold no rows with {usable}{hidden}. "
-        f"Compare the task with the devices' labels. {_remedies(task)}"
+        f"Compare the task with the devices' labels. {_remedies(task)}{spent}"
+    )
+
+
+def _too_little_data(task: Task, period: Period, shortage: Shortage) -> str:
+    """Later jobs count through noise too, so the advice has some to spare."""
+    found, devices, wanted = shortage.found, shortage.devices, 1.25 * shortage.needed
+    days = (wanted - found) * period.length / DAY.length / devices
+    wait = DAY.counted(math.ceil(days)) if days >= 1 else HOUR.counted(math.ceil(24 * days))
+    remedies = [f"Collect labelled readings for about {wait} more"]
+    if found > shortage.needed / 5:  # or it is mostly noise
+        # Each adds noise of its own, if they share none.
+        growth = wanted / found if task.shares_noise(devices + 3) else (wanted / found) ** 2
+        more = math.ceil(devices * (growth - 1))
+        remedies.append(f"add about {more:,} more device{'s' * (more > 1)} like these")
+    floor = task.columns.shortest_period
+    shorter = [each for each in CANDIDATES if max(each, floor) < period]
+    enough = (it for it in shorter if it.is_time and found * period.length / it.length >= wanted)
+    if shorter:
+        allowed = max(next(enough, shorter[-1]), floor)
+        by = "set" if task.privacy.protect else "have the owners allow"
+        place = "the task" if task.privacy.protect else "agent.toml"
+        remedies.append(f'{by} protect = "{allowed}" in {place}, which hides less')
+    return (
+        f"too little data to protect each {period.noun}: the devices have about "
+        f"{period.counted(found)} with labelled rows, and this task needs about "
+        f"{shortage.needed:,.0f}. {', or '.join(remedies)}"
     )
 
 
@@ -83,5 +120,5 @@ def _margin(task: Task, progress: Progress) -> float:
 def _remedies(task: Task) -> str:
     if not task.privacy.enabled:
         return "More labelled rows would help"
-    more = "devices" if task.privacy.unit == "device" else "rows"
+    more = "devices" if task.guarantee and task.guarantee.by_device else "readings"
     return f"More {more}, a higher epsilon, fewer features or declared [ranges] would help"

@@ -1,7 +1,7 @@
 """The private default: full-batch descent on whitened, clipped row gradients, with momentum.
 
-One row can turn a whole FedAvg update around, so noise for FedAvg must be as large as the update.
-Here it need only be as large as one row's gradient.
+One period can turn a whole FedAvg update around, so noise for FedAvg must be as large as the
+update. Here it need only be as large as one period's mean gradient.
 """
 
 import math
@@ -25,10 +25,11 @@ class Pace(NamedTuple):
 
 LOGISTIC = Pace(clip=0.3, momentum=0.9, max_rate=6.0, noise_step=0.04, averaged=1 / 4)
 LINEAR = Pace(clip=1.0, momentum=0.5, max_rate=0.8, noise_step=0.02, averaged=1 / 2)
+PERIOD_CLIP = 0.3  # on the mean gradient of a period of time, as a part of a row's
 
 
 class Descent:
-    row_reach = 1
+    period_reach = 1
 
     def __init__(self, task: Task) -> None:
         self.rounds = task.training.rounds or DEFAULT_ROUNDS
@@ -39,7 +40,12 @@ class Descent:
     def ask(self, progress: Progress) -> Gradient:
         whitening = progress.whitening
         clip = self._pace.clip * math.sqrt(whitening.dimension)
-        return Gradient(**progress.training_fields(), whitening=whitening.lower, clip=clip)
+        return Gradient(
+            **progress.training_fields(),
+            whitening=whitening.lower,
+            clip=clip,
+            period_clip=PERIOD_CLIP * clip if progress.search.period.is_time else None,
+        )
 
     def learn(self, progress: Progress, total: Total) -> Fit:
         fit, pace, headcount = progress.fit, self._pace, progress.counted

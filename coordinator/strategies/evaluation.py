@@ -81,6 +81,7 @@ def evaluate_classes(
         confusion=[list(map(_estimate, *row)) for row in cells],
         rival=rival,
         gain=_estimate(gain, variance, lowest=-1, highest=1),
+        held_out=not question.on_training_rows,
     )
 
 
@@ -161,4 +162,5 @@ def evaluate_measures(question: Errors, total: Total, rival: int | None) -> Eval
         confusion=[],
         rival=rival,
         gain=_estimate(unit * lead, unit**2 * variance(lead, lead_square), lowest=-math.inf),
+        held_out=not question.on_training_rows,
     )

@@ -16,7 +16,7 @@ ADAM_RATE, ADAM_DECAYS, ADAM_FLOOR = 0.1, (0.9, 0.99), 0.01
 
 
 class FedAvg:
-    row_reach = 2
+    period_reach = 2
     whitens = False
     overshoot = 1.0
 
@@ -24,7 +24,7 @@ class FedAvg:
         self.rounds = task.training.rounds or DEFAULT_ROUNDS
         self._settings = settings = task.fedavg
         self._private = task.privacy.enabled
-        by_device = self._private and task.privacy.unit == "device"
+        by_device = bool(task.guarantee and task.guarantee.by_device)
         self._weighs_equally = by_device or settings.weighting == "equal"
         self._proximal = settings.proximal if task.training.strategy == "fedprox" else 0.0
         usual_rate = (

@@ -11,6 +11,7 @@ from fedmq_core.records import Floats, Integers
 # Each tail loses this share of the rows, or as many as the noise could have made up. So a few
 # sentinels such as -9999 do not set the scale.
 MIN_TRIM, MAX_TRIM, TRIM_IN_SIGMAS = 0.02, 0.3, 3.0
+FAINT_IN_SIGMAS = 2.0  # where the noise is so large that a real mode may be no clearer than this
 # One stray bin taken for real would make a narrow column look wide, and so drown it.
 PEAK_SHARE, CLEAR_IN_SIGMAS = 0.8, 4.0
 
@@ -22,6 +23,7 @@ class Bulk(NamedTuple):
     lowest: Integers
     highest: Integers
     last_clear: Integers  # that surely holds rows; the top bin if none does
+    beside_zero: Integers  # where the rest are, if most rows are in the first bin; or else 0
 
     @classmethod
     def of(cls, total: Total, rows: float, bins: int) -> "Bulk":
@@ -30,7 +32,9 @@ class Bulk(NamedTuple):
         counts += 1e-9  # a column with no values at all is spread evenly
         present = counts.sum(axis=1, keepdims=True)
         shares = counts / present
-        trim = np.clip(TRIM_IN_SIGMAS * total.noise / present, MIN_TRIM, MAX_TRIM)
+        sigma = total.noise / present
+        trim = np.minimum(TRIM_IN_SIGMAS * sigma, FAINT_IN_SIGMAS * sigma + MIN_TRIM)
+        trim = np.clip(trim, MIN_TRIM, MAX_TRIM)
         below = shares.cumsum(axis=1)
         is_clear = noisy[:, :bins] > CLEAR_IN_SIGMAS * total.noise
         return cls(
@@ -38,6 +42,7 @@ class Bulk(NamedTuple):
             lowest=(below > trim).argmax(axis=1),
             highest=(below >= 1 - trim).argmax(axis=1),
             last_clear=bins - 1 - is_clear[:, ::-1].argmax(axis=1),
+            beside_zero=_beside_zero(noisy, rows, total.noise),
         )
 
     @property
@@ -65,6 +70,15 @@ class Bulk(NamedTuple):
 
 def is_drowned(total: Total, rows: float) -> bool:
     return TRIM_IN_SIGMAS * total.noise > MAX_TRIM * rows
+
+
+def _beside_zero(noisy: Floats, rows: float, noise: float) -> Integers:
+    """Such as a light that is off at night. Its other values may be too few to be clear alone."""
+    pairs = noisy[:, 1:-2] + noisy[:, 2:-1]
+    rest = np.minimum(rows - noisy[:, 0] - noisy[:, -1], pairs.max(axis=1))
+    are_there = (rest > max(FAINT_IN_SIGMAS * noise, MIN_TRIM * rows)) & (noisy[:, 0] > rest)
+    upper: Integers = (pairs.argmax(axis=1) + 2) * are_there
+    return upper
 
 
 def _strays(noisy: Floats, rows: float, noise: float) -> NDArray[np.bool_]:

@@ -22,7 +22,7 @@ BLOCK_DAMPING, BLOCK_MOMENTUM = 0.7, 0.15
 
 
 class Newton:
-    row_reach = 1
+    period_reach = 1
     whitens = False
     overshoot = 1.0
 

@@ -1,4 +1,4 @@
-"""A job from start to end: census, scaling, vetting, curvature, training, evaluation."""
+"""A job from start to end: counts, census, scaling, vetting, curvature, training, evaluation."""
 
 from contextlib import suppress
 from typing import Literal, NamedTuple
@@ -8,6 +8,7 @@ import numpy as np
 from coordinator.strategies.calibration import calibrate, uncalibrated
 from coordinator.strategies.evaluation import evaluate_classes, evaluate_measures
 from coordinator.strategies.headcount import Headcount
+from coordinator.strategies.period_search import PeriodSearch
 from coordinator.strategies.progress import Fit, Progress
 from coordinator.strategies.purse import CENSUS_SHARE, RECOUNT_SHARE, Exhausted, Purse, Spent
 from coordinator.strategies.scaling import Survey
@@ -18,7 +19,7 @@ from coordinator.strategies.whitening import PASSES, Whitening
 from fedmq_core.learning.model import Model
 from fedmq_core.learning.predictor import Predictor, with_offsets
 from fedmq_core.learning.questions import Question
-from fedmq_core.learning.questions.counts import Census, Histogram, Magnitudes
+from fedmq_core.learning.questions.counts import Census, Histogram, Magnitudes, PeriodCount
 from fedmq_core.learning.questions.crowding import Crowding
 from fedmq_core.learning.questions.evaluation import Errors, Outcomes
 from fedmq_core.learning.questions.training import Curvature
@@ -26,7 +27,9 @@ from fedmq_core.privacy.accounting import Protection
 from fedmq_core.privacy.door import Total
 from fedmq_core.tasks.task import Task
 
-Stage = Literal["census", "scaling", "vetting", "curvature", "training", "evaluation", "drill"]
+Stage = Literal[
+    "count", "census", "scaling", "vetting", "curvature", "training", "evaluation", "drill"
+]
 
 
 class Step(NamedTuple):
@@ -50,7 +53,11 @@ class Plan:
         self._ranges = {self._place[name]: ends for name, ends in task.ranges.items()}
         self._strategy = strategy_for(task)
         self.rounds = self._strategy.rounds
-        self.purse = Purse(task, self.rounds, self._strategy.row_reach)
+        self._purses = {
+            trains_on_all: Purse(task, self.rounds, self._strategy.period_reach, trains_on_all)
+            for trains_on_all in (False, True)
+        }
+        self.reserve = self._purses[False].reserve()
 
     def start(self) -> Progress:
         columns, start, place = self._task.columns, self._start, self._place
@@ -60,6 +67,7 @@ class Plan:
         }
         settled = {place[name]: scale for name, scale in start.scales().items()} if start else {}
         return Progress(
+            search=PeriodSearch.start(self._task),
             survey=Survey.start(len(place), settled, ranges, noisy=self._task.privacy.enabled),
             whitening=Whitening(dimension=len(columns.features) + 1),
             fit=Fit.at(np.zeros(columns.weight_count)),
@@ -73,8 +81,13 @@ class Plan:
         return step
 
     def _next_step(self, progress: Progress, spent: Spent) -> Step | None:
-        purse, headcount, whitening = self.purse, progress.headcount, progress.whitening
+        purse = self._purses[progress.search.trains_on_all]
+        headcount, whitening = progress.headcount, progress.whitening
         survey, vetting = progress.survey, progress.vetting
+        if not progress.search.is_over:
+            return Step("count", PeriodCount(), purse.share(progress.search.share, spent))
+        if progress.search.shortage:
+            return None
         if headcount is None or headcount.needs_recount:
             census = Census(classes=len(self._task.classes))
             share = RECOUNT_SHARE if headcount else CENSUS_SHARE
@@ -107,6 +120,9 @@ class Plan:
         if step.stage == "vetting":
             return self._after_vetting(progress, step, total)
         match asked:
+            case PeriodCount():
+                search = progress.search.after(total, step.spend or 0, self._task)
+                return progress.replace(search=search)
             case Census():
                 return self._after_census(progress, step, total)
             case Magnitudes() | Histogram():
@@ -134,9 +150,9 @@ class Plan:
             priorities = np.exp(offsets.max() - offsets)
         columns = self._task.columns
         return Model(
-            format=1,
+            format=2,
             **dict(columns),
-            **dict(protection.after(self._start).with_readings_in(columns.rows_per_reading)),
+            **dict(protection.after(self._start)),
             centre=deciding.scaling.centre.tolist(),
             spread=deciding.scaling.spread.tolist(),
             weights=weights.tolist(),
@@ -197,7 +213,8 @@ class Plan:
     def _examination(self, progress: Progress) -> Outcomes | Errors:
         deciding = self._deciding(progress)
         rival = self._rival.model.widened(self._task.columns).deciding if self._rival else None
+        fields = {**dict(deciding), "on_training_rows": progress.search.trains_on_all or None}
         if self._task.classes:
-            return Outcomes(**dict(deciding), rival=rival, priorities=progress.counted.priorities)
+            return Outcomes(**fields, rival=rival, priorities=progress.counted.priorities)
         bias_alone = np.append(np.zeros(len(self._task.columns.features)), deciding.weights[-1])
-        return Errors(**dict(deciding), rival=rival or deciding.replace(weights=bias_alone))
+        return Errors(**fields, rival=rival or deciding.replace(weights=bias_alone))

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from coordinator.strategies.headcount import Headcount
+from coordinator.strategies.period_search import PeriodSearch
 from coordinator.strategies.scaling import Survey
 from coordinator.strategies.vetting import Vetting
 from coordinator.strategies.whitening import Whitening
@@ -43,6 +44,7 @@ class Progress(Record):
     survey: Survey
     whitening: Whitening
     fit: Fit
+    search: PeriodSearch = PeriodSearch()
     headcount: Headcount | None = None
     vetting: Vetting = Vetting()
     unscreened: "Progress | None" = None  # to go back to, while columns are surveyed afresh

@@ -120,10 +120,8 @@ class Survey(Record):
 
     def _sized(self, asked: Magnitudes, bulk: Bulk) -> Self:
         edges = asked.edges[0, 1:]
-        centre, top = (
-            np.zeros(len(asked.columns)),
-            edges[np.minimum(bulk.highest, bulk.last_clear + 1)],
-        )
+        highest = np.maximum(np.minimum(bulk.highest, bulk.last_clear + 1), bulk.beside_zero)
+        centre, top = np.zeros(len(asked.columns)), edges[highest]
         reach = self.reach.copy()
         is_measured = (bulk.last_clear > 0) & (bulk.last_clear < asked.bins - 1)
         reach[asked.columns] = edges[bulk.last_clear] * is_measured

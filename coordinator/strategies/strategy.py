@@ -12,7 +12,7 @@ from fedmq_core.tasks.task import Task
 
 
 class Strategy(Protocol):
-    row_reach: int  # of its questions; see Guarantee.charge
+    period_reach: int  # of its questions; see Guarantee.charge
     whitens: bool
     rounds: int
     overshoot: float  # how much too large its scores usually come out

@@ -1,15 +1,14 @@
 """What each job that this device has answered has spent."""
 
-import math
 from collections.abc import Iterator
-from functools import partial
-from typing import Self
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from edge_agent.budget.pin import Pin
 from fedmq_core.database import Database
-from fedmq_core.privacy.accounting import Charge, Cost, Guarantee, Noise, Protection
+from fedmq_core.learning.questions.base import Side
+from fedmq_core.privacy.accounting import ROW, Cost, Guarantee, Noise, Protection, weakest
+from fedmq_core.privacy.periods import DEVICE, READING
 from fedmq_core.records import Record
 
 KEPT_JOBS = 200
@@ -20,42 +19,57 @@ class JobAccount(Record):
     job: int
     label: str
     guarantee: Guarantee | None = None
-    rows_per_reading: int = 1
+    protects: str | None = None  # the shortest period that any of its answers did
     rounds: int = 0
     noise: Noise = "local"
     spent: float = 0.0
-    spent_apart: float = 0.0  # on held-out rows, which training has not touched
-    rows_digest: bytes  # empty once the rows have changed, which may have moved the held-out ones
-    credit: Cost = Field(default_factory=Cost)
+    spent_apart: float = 0.0  # on held-out periods, which training has not touched
+    rows_digest: bytes | None = None  # empty once a period may have changed sides
+    paid: Cost = Field(default_factory=Cost)  # by each reading that it has used
+    credit: Cost = Field(default_factory=Cost)  # of which the held-out ones have had no use yet
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, values: Any) -> Any:
+        if not (values.get("guarantee") and "rows_per_reading" in values):
+            return values
+        by_row = ROW if values["rows_per_reading"] > 1 else READING
+        protects = DEVICE if values["guarantee"]["unit"] == "device" else by_row
+        return values | {"protects": str(protects), "paid": values["credit"]}
 
     @property
     def total(self) -> float:
         both = self.spent, self.spent_apart
-        return max(both) if self.rows_digest else sum(both)
+        return sum(both) if self.rows_digest == b"" else max(both)
 
     @property
     def protection(self) -> Protection:
-        kept = Protection.of(self.guarantee, self.total, self.noise)
-        return kept.with_readings_in(self.rows_per_reading)
+        return Protection.of(self.guarantee, self.total, self.noise, self.protects)
 
-    def on_rows(self, rows_digest: bytes) -> Self:
-        if rows_digest == self.rows_digest:
-            return self
-        return self.replace(rows_digest=b"", credit=Cost())
+    def answering(self, protects: str | None, noise: Noise) -> Self:
+        return self.replace(
+            protects=weakest([self.protects, protects]),
+            rounds=self.rounds + 1,
+            noise="shared" if noise == "shared" else self.noise,
+        )
 
-    def after(
-        self, spend: float, held_out: bool, noise: Noise, charge: Charge
-    ) -> tuple[Self, Cost]:
-        """Also gives what the rows must pay.
+    def after(self, spend: float, cost: Cost, side: Side, rows_digest: bytes) -> tuple[Self, Cost]:
+        """Also gives what the readings must pay.
 
-        Training charges whole spans, so their held-out rows have paid ahead for evaluation.
+        Training charges whole spans, so their held-out periods have paid ahead for evaluation.
         """
-        weakest = "shared" if noise == "shared" else self.noise
-        counted = partial(self.replace, rounds=self.rounds + 1, noise=weakest)
-        if self.rows_digest and self.guarantee and self.guarantee.spends_apart(held_out):
-            apart, credit = self.spent_apart + spend, self.credit - charge.rows
-            return counted(spent_apart=apart, credit=credit), charge.rows - self.credit
-        return counted(spent=self.spent + spend, credit=self.credit + charge.rows), charge.rows
+        spent, apart, credit = self.spent, self.spent_apart, self.credit
+        rows = self.rows_digest
+        if side != "both" and rows != rows_digest:
+            rows, credit = rows_digest if rows is None else b"", Cost()
+        if side == "both":
+            spent, apart = spent + spend, apart + spend
+        elif side == "held_out" and rows and not (self.guarantee and self.guarantee.by_device):
+            apart, credit, cost = apart + spend, credit - cost, cost - credit
+        else:
+            spent, credit = spent + spend, credit + cost
+        changes = {"spent": spent, "spent_apart": apart, "credit": credit, "rows_digest": rows}
+        return self.replace(**changes, paid=self.paid + cost), cost
 
 
 class JobAccounts:
@@ -87,25 +101,7 @@ class JobAccounts:
         self._database.execute(f"INSERT OR IGNORE INTO closed_jobs SELECT digest {old}")
         self._database.execute(f"DELETE {old}")
 
-    def pinned(self, job_digest: bytes) -> Pin | None:
-        query = "SELECT pin FROM pins WHERE digest = ?"
-        row = self._database.execute(query, (job_digest,)).fetchone()
-        return Pin.unpack(row["pin"]) if row else None
-
-    def pin(self, job_digest: bytes, pin: Pin) -> None:
-        self._database.execute("DELETE FROM pins")
-        self._database.execute("INSERT INTO pins VALUES (?, ?)", (job_digest, pin.pack()))
-
     def __iter__(self) -> Iterator[tuple[str, JobAccount]]:
         """Each with the time at which it was opened."""
         rows = self._database.execute("SELECT started_at, account FROM jobs ORDER BY rowid")
         return ((started_at, JobAccount.unpack(packed)) for started_at, packed in rows)
-
-    def charge_device(self, cost: Cost) -> None:
-        statement = "UPDATE device_spending SET rho = rho + ?, pure = pure + ?"
-        self._database.execute(statement, (cost.rho, cost.pure))
-
-    def device_spent(self) -> Cost:
-        rho, pure = self._database.execute("SELECT rho, pure FROM device_spending").fetchone()
-        lost = self._database.value("SELECT total(device_rho) FROM write_offs")
-        return Cost(rho=rho, pure=pure) + Cost(rho=lost, pure=lost and math.inf)

@@ -9,8 +9,6 @@ import numpy as np
 from edge_agent.formats.table import distinct
 from fedmq_core.privacy.accounting import Cost
 
-FEW_SPANS = 64
-
 
 class Span(NamedTuple):
     start: int
@@ -20,9 +18,6 @@ class Span(NamedTuple):
     @property
     def keys(self) -> range:
         return range(self.start, self.stop)
-
-    def shifted(self, by: int) -> "Span":
-        return Span(self.start + by, self.stop + by, self.spent)
 
 
 def overlay(whole: range, spans: Sequence[Span], cuts: Iterable[range] = ()) -> list[Span]:
@@ -46,26 +41,10 @@ def overlay(whole: range, spans: Sequence[Span], cuts: Iterable[range] = ()) -> 
     return merged
 
 
-def coarsened(spans: list[Span], cap: Cost) -> list[Span]:
-    """Keeps an account short, though each job on a growing log ends at a new place.
-
-    Where there are many, neighbours that have spent nearly the same share of `cap` join, and count
-    as the most spent of them. What has spent nothing stays so.
-    """
-    if len(spans) <= FEW_SPANS:
-        return spans
-    joined: list[Span] = []
-    least = most = 0.0
-    for span in spans:
-        least, most = min(least, span.spent.rho), max(most, span.spent.rho)
-        if least and most - least < cap.rho / FEW_SPANS:
-            last = joined.pop()
-            spent = Cost(rho=most, pure=max(last.spent.pure, span.spent.pure))
-            joined.append(Span(last.start, span.stop, spent))
-        else:
-            least = most = span.spent.rho
-            joined.append(span)
-    return joined
+def charged(spans: Sequence[Span], ranges: Sequence[range], cost: Cost) -> list[Span]:
+    """`spans` cover every key. Those in `ranges` have paid `cost` more."""
+    dearer = [span._replace(spent=span.spent + cost) for span in within(spans, ranges)]
+    return overlay(range(spans[0].start, spans[-1].stop), [*spans, *dearer])
 
 
 def within(spans: Sequence[Span], ranges: Sequence[range]) -> list[Span]:

@@ -4,43 +4,64 @@ from collections.abc import Iterator
 from typing import Any
 
 from edge_agent.budget.job_accounts import KEPT_JOBS, JobAccount
-from edge_agent.budget.ledger import Ledger
-from edge_agent.budget.spans import within
+from edge_agent.budget.ledger import ROLLED_BACK, Ledger
+from edge_agent.budget.spans import Span, overlay, within
 from edge_agent.formats.dates import shown
-from edge_agent.readings.stream import DAY
-from edge_agent.rows.feeds import Readings
-from edge_agent.rows.permit import merged
-from edge_agent.rows.records import whole_extents
+from edge_agent.readings.stream import ALL
+from edge_agent.rows.feeds import Feed, Readings
+from edge_agent.rows.permit import CALENDAR, POSITIONS
 from fedmq_core.command_line import print_table
-from fedmq_core.privacy.accounting import DEFAULT_DELTA, DEFAULT_EPSILON, Cost, Guarantee, Lifetime
+from fedmq_core.durations import microseconds
+from fedmq_core.privacy.accounting import (
+    DEFAULT_DELTA,
+    DEFAULT_EPSILON,
+    Cost,
+    Guarantee,
+    Lifetime,
+    promise,
+)
 
 _DEFAULT_JOB = Guarantee(epsilon=DEFAULT_EPSILON, delta=DEFAULT_DELTA)
 
 
 def statement(ledger: Ledger, readings: Readings) -> dict[str, Any]:
+    stretches = [*_dated(ledger, readings.feeds), *_undated(ledger, readings.feeds)]
     return {
-        "lifetime_epsilon": ledger.row_lifetime.epsilon,
+        "protect": str(ledger.period),
+        "lifetime_epsilon": ledger.lifetime.epsilon,
         "lifetime_device_epsilon": ledger.device_lifetime.epsilon,
-        "lifetime_delta": ledger.row_lifetime.delta,
+        "lifetime_delta": ledger.lifetime.delta,
         "rows": [
-            {"source": source, "first": first, "last": last, **_balance(ledger.row_lifetime, spent)}
-            for source, first, last, spent in _stretches(ledger, readings)
+            {"source": source, "first": first, "last": last, **_balance(ledger.lifetime, spent)}
+            for source, first, last, spent in stretches
         ],
-        "device": _balance(ledger.device_lifetime, ledger.jobs.device_spent()),
+        "without_times": [str(it) for it in readings.feeds if it.stream.timing == "none"],
+        "device": _balance(ledger.device_lifetime, ledger.balances.device()),
         "jobs": [_job(started_at, account) for started_at, account in ledger.jobs],
+        "rollbacks": [shown(microseconds(each.noticed_at)) for each in ledger.rollbacks()],
     }
 
 
-def _stretches(ledger: Ledger, readings: Readings) -> Iterator[tuple[str, object, object, Cost]]:
-    feeds = {feed.stream: feed for feed in readings.feeds}
-    histories = ledger.rows.histories(readings.feeds)
-    dated = (stream for stream in feeds if stream.timing == "calendar")
-    periods = (keys for stream in dated for _, keys in whole_extents(stream, stream.blocks()))
-    for start, stop, spent in within(ledger.rows.calendar(histories), merged(periods, across=DAY)):
-        yield "all with dates", shown(start), shown(stop - 1), spent
-    for stream, history in histories.items():
-        for start, stop, spent in () if history.known.period else history.spans:
-            yield str(feeds[stream]), start + 1, stop, spent
+def _dated(ledger: Ledger, feeds: list[Feed]) -> Iterator[tuple[str, object, object, Cost]]:
+    """Stretches that have spent the same are one line, whatever pauses lie between them."""
+    lines: list[Span] = []
+    for span in within(ledger.balances.of(CALENDAR), ledger.extents(feeds)[CALENDAR]):
+        is_alike = lines and lines[-1].spent == span.spent
+        lines.append(span._replace(start=lines.pop().start) if is_alike else span)
+    return (
+        ("all with dates", shown(start), shown(stop - 1), spent) for start, stop, spent in lines
+    )
+
+
+def _undated(ledger: Ledger, feeds: list[Feed]) -> Iterator[tuple[str, object, object, Cost]]:
+    """As the next job would find them."""
+    undated = [feed for feed in feeds if feed.stream.timing != "calendar"]
+    spans = ledger.balances.of(POSITIONS)
+    if not all(ledger.files.knows(feed.stream) for feed in undated):
+        spans = overlay(ALL, [*spans, Span(0, ALL.stop, ledger.balances.total())])
+    for feed in undated:
+        for start, stop, spent in within(spans, [range(len(feed.stream))]):
+            yield str(feed), start + 1, stop, spent
 
 
 def _balance(lifetime: Lifetime, spent: Cost) -> dict[str, float]:
@@ -55,15 +76,19 @@ def _job(started_at: str, account: JobAccount) -> dict[str, Any]:
         "label": account.label,
         "started_at": started_at,
         "rounds": account.rounds,
-        **dict(account.protection),
+        **account.protection.model_dump(),
     }
 
 
 def print_statement(report: dict[str, Any]) -> None:
-    print(
-        f"Each row may spend epsilon {report['lifetime_epsilon']:g} "
-        f"at delta {report['lifetime_delta']:g} in its life."
-    )
+    print(promise(report["protect"]).replace("at a device", "here"))
+    cap = report["lifetime_device_epsilon" if report["protect"] == "device" else "lifetime_epsilon"]
+    delta = report["lifetime_delta"]
+    print(f"That holds for all jobs together, at epsilon {cap:g} and delta {delta:g}.")
+    if report["without_times"] and report["protect"] not in ("reading", "device"):
+        print(f"But {report['without_times'][0]} has no times, so there it holds for one record.")
+    for noticed_at in report["rollbacks"][-3:]:
+        print(f"At {noticed_at}, {ROLLED_BACK}.")
     if report["rows"]:
         print("The readings that the agent has stored:\n")
     print_table(
@@ -90,17 +115,14 @@ def print_statement(report: dict[str, Any]) -> None:
             "LABEL",
             "STARTED (UTC)",
             "ROUNDS",
+            "PROTECTS",
             "EPSILON",
-            "FOR ONE READING",
-            "UNIT",
             "NOISE",
         ],
         [
             [
-                *(job[key] for key in ("fleet", "id", "label", "started_at", "rounds")),
+                *(job[key] for key in ("fleet", "id", "label", "started_at", "rounds", "protects")),
                 "privacy off" if job["epsilon"] is None else f"{job['epsilon']:.3g}",
-                job["reading_epsilon"] and f"{job['reading_epsilon']:.3g}",
-                job["unit"],
                 job["noise"] and f"{job['noise']} {job['mechanism']}",
             ]
             for job in jobs

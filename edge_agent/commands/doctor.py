@@ -3,12 +3,14 @@
 import json
 import logging
 import os
+import time
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
+from edge_agent.budget.ledger import ROLLED_BACK, Ledger
 from edge_agent.credentials import Credentials
 from edge_agent.inspection.fit import fit_of
 from edge_agent.inspection.survey import survey
@@ -40,6 +42,8 @@ from fedmq_core.protocol.topics import Packet, Topics
 from fedmq_core.tasks.task import Task
 from firmware_profiles.health import ailment
 
+ROLLBACK_NEWS_SECONDS = 86_400
+
 
 def doctor(options: Namespace) -> None:
     logging.disable(logging.WARNING)  # the findings say it all
@@ -53,24 +57,46 @@ def _findings(state: StateDirectory, options: Namespace) -> Iterator[Finding]:
     if ailing := ailment():
         yield Finding("board", False, f"{EXPLANATIONS[ailing]}. See to its cooling and power.")
     yield check_running(state.path, "agent", "fedmq-agent run")
+    echoes: list[Probe] = []
     if disk.ok or state.has_joined:  # to apply, it makes keys
-        yield from _way_to_the_fleet(state.credentials(), options.timeout)
+        yield from _way_to_the_fleet(state.credentials(), options.timeout, echoes)
     if disk.ok:  # reading the sources needs room
-        yield check_databases(state.verify)
+        yield (databases := check_databases(state.verify))
+        if databases.ok and state.has_joined:
+            yield _budget(state, max((each.spent or 0 for each in echoes), default=None))
         try:
             yield from _data(state, options)
         except UserError as error:
             yield Finding("sources", False, str(error))
 
 
-def _way_to_the_fleet(credentials: Credentials, patience: float) -> Iterator[Finding]:
+def _budget(state: StateDirectory, reported: float | None) -> Finding:
+    """`reported` is what the coordinator has heard that this device has spent."""
+    with closing(state.ledger_database()) as database:
+        ledger = Ledger(database, state.settings_with({}), state.membership().fleet)
+        lacking, rollbacks = ledger.lacks(reported), ledger.rollbacks()
+    if lacking:
+        remedy = "Put the newest copy back, or start the agent, which charges the difference."
+        older = "the ledger is an older copy: this device has spent more than it shows."
+        return Finding("budget", False, f"{older} {remedy}")
+    if rollbacks and 0 <= time.time() - rollbacks[-1].noticed_at < ROLLBACK_NEWS_SECONDS:
+        remedy = "See what is left with `fedmq-agent budget`. This notice ends after a day."
+        return Finding("budget", False, f"{ROLLED_BACK}. {remedy}")
+    compared = "not compared with the coordinator" if reported is None else "up to date"
+    return Finding("budget", True, f"the ledger is {compared}")
+
+
+def _way_to_the_fleet(
+    credentials: Credentials, patience: float, echoes: list[Probe]
+) -> Iterator[Finding]:
+    """Adds the probes that come back to `echoes`."""
     line, fleet = Line(credentials), Topics(credentials.membership.fleet).status
     topics = [fleet, line.topic("status"), line.topic("down")]
     with examinations(credentials.membership.broker, topics, credentials.logins, patience) as nodes:
         if credentials.invitation:
             yield from at_each_address(nodes, _not_enrolled)
         else:
-            yield from at_each_address(nodes, partial(_way_through, line=line, fleet=fleet))
+            yield from at_each_address(nodes, partial(_way_through, line, fleet, echoes))
 
 
 def _not_enrolled(_: Examination) -> Iterator[Finding]:
@@ -78,11 +104,14 @@ def _not_enrolled(_: Examination) -> Iterator[Finding]:
     yield Finding("coordinator", False, f"this device has not enrolled yet. {remedy}")
 
 
-def _way_through(examination: Examination, line: Line, fleet: str) -> Iterator[Finding]:
+def _way_through(
+    line: Line, fleet: str, echoes: list[Probe], examination: Examination
+) -> Iterator[Finding]:
     if not _echoes(examination, line, 16):
         yield _why_no_echo(examination, line, fleet)
         return
     yield Finding("coordinator", True, "it answers")
+    echoes += (each for each in line.overhear(examination.heard) if isinstance(each, Probe))
     status = line.topic("status")
     shown = [packet.payload for packet in examination.heard if packet.topic == status]
     examination.heard.clear()

@@ -79,11 +79,12 @@ def _take_part(state: StateDirectory) -> None:
     watchman, patrols = Watchman(state.databases), Pace(PATROL_SECONDS)
 
     def chore() -> float:
-        pause = station.tick(agent.shelf.models)  # first, so that a write-off finds every reading
+        pause = station.tick(agent.shelf.models)  # first, so that the ledger finds every reading
         if patrols.take_turn(time.monotonic()):
             watchman.tick()
-            with station.riding_out_a_full_disk():  # it is tried again before any job
-                agent.ledger.write_off_undated(station.readings.feeds)
+            if not agent.ledger.files.are_known:  # so that what they gain from now on is new
+                with station.riding_out_a_full_disk():
+                    agent.ledger.note_files(station.readings.feeds)
         return min(pause, APPLYING_WAKE_SECONDS) if credentials.invitation else pause
 
     with station:

@@ -19,6 +19,7 @@ def owners_changes(options: Namespace) -> dict[str, object]:
     given = {
         "data": options.data and str(options.data.absolute()),
         "profile": options.profile,
+        "protect": options.protect,
         "noise": options.noise,
         "allow_no_privacy": options.allow_no_privacy,
     }

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 _OWNERS_CHOICES = (
     "profile",
     "noise",
-    "unit",
+    "protect",
     "lifetime_epsilon",
     "lifetime_device_epsilon",
     "lifetime_delta",

@@ -37,10 +37,12 @@ features = {features}
 # {first_feature} = [0, 100]
 
 [privacy]
-epsilon = {task.privacy.epsilon}  # what the job may reveal about one row; less is more private
+# The results will look much the same whatever happened at a device in any one period. The job takes
+# the longest of a week, a day and an hour that it can afford, unless you name one:
+# protect = "1d"  # or "device" for all of a device's data, which needs thousands of devices
+epsilon = {task.privacy.epsilon}  # how much the same; less is more private
 delta = {task.privacy.delta}
-# unit = "device"  # protect all of a device's data, not each row; needs thousands of devices
-# mechanism = "laplace"  # pure epsilon, with a delta of 0; needs many more rows
+# mechanism = "laplace"  # pure epsilon, with a delta of 0; needs far more readings
 # noise = "local"  # each device adds the whole noise, not its share
 
 [training]

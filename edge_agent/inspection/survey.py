@@ -61,7 +61,7 @@ def _copy_what_was_heard(
         log.warning("%s", warning)
     feeds = [feed for feed in stored.feeds if feed.source.is_live]
     with copy.changing():
-        for stream in (feed.stream for feed in feeds):
+        for stream in (stored.store.streams[feed.stream.identity] for feed in feeds):
             twin, recording = copy.stream(stream.identity), None
             for block in stream.blocks():
                 copy.append(twin, stream.batch(block), new_recording=block.recording != recording)

@@ -12,7 +12,7 @@ from fedmq_core.durations import microseconds
 log = logging.getLogger(__name__)
 
 _SLACK = 0.01  # of the age, so that the oldest block is not rewritten each time
-# Of the size. The ledger keeps a fingerprint for each start that a log has had at a job.
+# Of the size. Seldom and in bulk, as a log without dates counts as rewritten when its start goes.
 _ROOM_MADE = 0.1
 
 

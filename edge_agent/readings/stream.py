@@ -1,6 +1,7 @@
 """The records of one file, table, script or topic, in the order in which they came."""
 
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise, takewhile
 from typing import NamedTuple
@@ -16,7 +17,7 @@ DAY = 86_400 * MICROSECONDS
 ALL = range(-(2**62), 2**62)
 
 _TIMES, _INT64 = "", "<i8"  # the times are stored as a column without a name
-_RECENT_TIMES = 32
+RECENT_TIMES = 32  # that decide whether the clock has jumped
 _SMALL_BLOCK = 1024  # records; small blocks are merged up to this size
 
 
@@ -48,27 +49,50 @@ class Bounds(NamedTuple):
         return Bounds(min(self.earliest, block.earliest), max(self.latest, block.latest), longest)
 
 
-class Stream:
-    """A stream falls into recordings wherever its clock jumps."""
+class Records(ABC):
+    """What rows are made from. They fall into recordings wherever their clock jumps."""
 
+    id: int
+    identity: Identity
+    timing: Timing
+    names: list[str]
+    last: Block | None
+    positions: range
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @property
+    @abstractmethod
+    def extent(self) -> range:
+        """Between the times of its first and last blocks."""
+
+    @abstractmethod
+    def blocks(self, positions: range = ALL) -> list[Block]: ...
+
+    @abstractmethod
+    def blocks_during(self, times: range) -> list[Block]: ...
+
+    @abstractmethod
+    def times(self, block: Block) -> Integers: ...
+
+    @abstractmethod
+    def columns(self, block: Block, names: Sequence[str]) -> list[Column]: ...
+
+
+class Stream(Records):
     def __init__(self, database: Database, id: int, identity: Identity, names: list[str]) -> None:
         self._database = database
         self.id = id
         self.identity = identity
         self.timing = identity.timing
         self.names = names
-        self.last: Block | None
-        self.positions: range
         self._recent: Integers
         self._bounds: Bounds | None
         self._find_ends()
 
-    def __len__(self) -> int:
-        return len(self.positions)
-
     @property
-    def period(self) -> range:
-        """Between the times of its first and last blocks."""
+    def extent(self) -> range:
         ends = [block for block in (self._end("ASC"), self.last) if block]
         return range(min(it.earliest for it in ends), max(it.latest for it in ends) + 1)
 
@@ -113,8 +137,8 @@ class Stream:
 
     def append(self, batch: Batch, taken: float, *, new_recording: bool = False) -> None:
         self._learn_names(batch.columns)
-        jumps = _jumps(self._recent[: 0 if new_recording else None], batch.times)
-        self._recent = np.append(self._recent, batch.times[-_RECENT_TIMES:])[-_RECENT_TIMES:]
+        jumps = clock_jumps(self._recent[: 0 if new_recording else None], batch.times)
+        self._recent = np.append(self._recent, batch.times[-RECENT_TIMES:])[-RECENT_TIMES:]
         starts = {0, *jumps} if new_recording else set(jumps)
         most = records_at_once(len(batch.columns))
         for start, stop in pairwise(sorted({*range(0, len(batch), most), *starts, len(batch)})):
@@ -193,7 +217,7 @@ class Stream:
         self._bounds = None
         first, self.last = self._end("ASC"), self._end("DESC")
         self.positions = range(first.start, self.last.stop) if first and self.last else range(0)
-        self._recent = self.times(self.last)[-_RECENT_TIMES:] if self.last else np.arange(0)
+        self._recent = self.times(self.last)[-RECENT_TIMES:] if self.last else np.arange(0)
 
     def _end(self, direction: str) -> Block | None:
         return next(self._select("TRUE", by=f"stop {direction} LIMIT 1"), None)
@@ -214,7 +238,7 @@ def _unpacked(numbers: bytes, words: str | None) -> Column:
     return Column(np.frombuffer(numbers, FLOAT64), json.loads(words) if words else None)
 
 
-def _jumps(before: Integers, times: Integers) -> list[int]:
+def clock_jumps(before: Integers, times: Integers) -> list[int]:
     """Where in `times` the clock goes back, or leaps ahead by days.
 
     Records that are merely out of order, or newest first, have no jumps back.

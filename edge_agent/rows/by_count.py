@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from edge_agent.readings.stream import Block, Stream
+from edge_agent.readings.stream import Block
 from edge_agent.rows.grid import GridRows
 from edge_agent.rows.maker import Slot
 from edge_agent.rows.permit import Permit, keys_of
-from edge_agent.rows.records import times_at, whole_extents
+from edge_agent.rows.records import times_at
 from edge_agent.rows.scenes import Supply
 from edge_agent.rows.series import patience
 from fedmq_core.durations import MICROSECONDS
@@ -24,9 +24,6 @@ class RowsByCount(GridRows):
     def newest(self) -> int:
         return self.blocks[-1].stop * RECORD
 
-    def extents(self) -> Iterator[tuple[Stream, range]]:
-        return whole_extents(self.stream, self.blocks)
-
     def slots(self, permit: Permit) -> Iterator[Slot]:
         step, first = self.every // RECORD, self.blocks[0].start + self.window // RECORD
         for block in self.blocks:
@@ -40,8 +37,13 @@ class RowsByCount(GridRows):
     def times(self, numbers: Integers) -> Integers:
         return times_at(self.stream, numbers * self.every // RECORD - 1)
 
+    def records(self, numbers: Integers) -> tuple[Integers, Integers]:
+        ends = numbers * self.every
+        first, stop = ends - (self.window or RECORD), ends + self.recipe.lookahead
+        return first // RECORD, stop // RECORD - 1
+
     def _window_starts(self, numbers: Integers) -> Integers:
-        return times_at(self.stream, (numbers * self.every - (self.window or RECORD)) // RECORD)
+        return times_at(self.stream, self.records(numbers)[0])
 
     def _blocks(self, supply: Supply, ticks: range, past: int) -> list[Block]:
         start, stop = (ticks.start - past) // RECORD - 1, ticks.stop // RECORD + 1

@@ -7,11 +7,10 @@ from typing import TypeVar
 import numpy as np
 
 from edge_agent.formats.table import distinct
-from edge_agent.readings.stream import Block, Stream
+from edge_agent.readings.stream import Block
 from edge_agent.rows.grid import GridRows
 from edge_agent.rows.maker import Slot
-from edge_agent.rows.permit import Permit, keys_of, overlap
-from edge_agent.rows.records import whole_extents
+from edge_agent.rows.permit import Permit, keys_of
 from edge_agent.rows.scenes import Scene, Supply
 from edge_agent.rows.series import RECENT_SILENCES
 from fedmq_core.durations import microseconds
@@ -39,15 +38,6 @@ class RowsByTime(GridRows):
     def newest(self) -> int:
         ends = (feed.stream.last for feed in self.scene.lenders)
         return max([self.latest, *(block.latest for block in ends if block)])
-
-    def extents(self) -> Iterator[tuple[Stream, range]]:
-        yield from whole_extents(self.stream, self.blocks)
-        ahead = self.every + self.recipe.lookahead
-        near = range(self.earliest - self.recipe.reach, self.latest + ahead + 1)
-        for feed in self.scene.lenders:
-            for stream, keys in whole_extents(feed.stream, feed.stream.blocks_during(near)):
-                is_dated = stream.timing == "calendar"
-                yield stream, overlap(keys, near) if is_dated else keys
 
     def slots(self, permit: Permit) -> Iterator[Slot]:
         lead, supplies = self.scene.lead, self.scene.supplies

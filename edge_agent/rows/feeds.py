@@ -8,13 +8,13 @@ from edge_agent.formats.names import match_names
 from edge_agent.formats.table import Column
 from edge_agent.readings.labels import LabelBook, Mark
 from edge_agent.readings.store import ReadingStore
-from edge_agent.readings.stream import Block, Stream
+from edge_agent.readings.stream import Block, Records
 from edge_agent.sources.settings import Source
 
 
 @dataclass(frozen=True, eq=False)
 class Feed:
-    stream: Stream
+    stream: Records
     source: Source
     room: str
     names: dict[str, str]  # the owner's name for each column -> the name that it came with
@@ -80,7 +80,7 @@ class Readings:
         return self._labels.of(label) if self._labels else []
 
     def _claimed(self) -> list[Feed]:
-        feeds: dict[Stream, Feed] = {}
+        feeds: dict[Records, Feed] = {}
         for source in self.sources:
             for (origin, part, _), stream in self.store.streams.items():
                 room = source.room_of(origin) if len(stream) and stream not in feeds else None

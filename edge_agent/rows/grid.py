@@ -41,7 +41,6 @@ class GridRows(RowMaker):
         self.blocks = blocks
         self.recording = blocks[0].recording
         self.salt += self.recording
-        self.key += (self.recording,)
 
     @property
     @abstractmethod

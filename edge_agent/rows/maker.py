@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_agent.readings.stream import Stream
 from edge_agent.rows.labelling import as_labels, with_marks
 from edge_agent.rows.permit import Permit
 from edge_agent.rows.scenes import Scene
@@ -27,14 +26,6 @@ class Slot(NamedTuple):
     def rows(self) -> int:
         return int(self.counts.sum())
 
-    @property
-    def end(self) -> int:
-        """The number after its last row's."""
-        return int((self.starts + self.counts).max())
-
-    def before(self, end: int) -> "Slot":
-        return self._replace(counts=np.clip(end - self.starts, 0, self.counts))
-
     def numbers(self, at_once: int, every: int = 1, skip: int = 0) -> Iterator[Integers]:
         ends = np.cumsum(self.counts)
         for start in range(skip, self.rows, at_once * every):
@@ -53,11 +44,6 @@ class RowMaker(ABC):
         self.at_once = max(_CELLS_AT_ONCE // (len(schema.features) + 8), 256)
         self.first_number = 0  # from which rows are counted when some are held out
         self.salt = self.stream.id - 1  # so that not all makers hold out the same stretch
-        self.key: tuple[int, ...] = (self.stream.id,)  # the same after a restart
-
-    @abstractmethod
-    def extents(self) -> Iterator[tuple[Stream, range]]:
-        """The keys of all the readings that the rows could use."""
 
     @abstractmethod
     def slots(self, permit: Permit) -> Iterator[Slot]: ...
@@ -74,6 +60,10 @@ class RowMaker(ABC):
 
     @abstractmethod
     def _label_values(self, numbers: Integers, permit: Permit) -> Floats: ...
+
+    def records(self, numbers: Integers) -> tuple[Integers, Integers]:
+        """The positions of each row's first and last record, where rows go by records."""
+        return numbers, numbers
 
     def _window_starts(self, numbers: Integers) -> Integers:
         return self.times(numbers)

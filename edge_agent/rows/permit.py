@@ -1,21 +1,24 @@
 """The readings that a job may use. To the job, all others are blank."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from edge_agent.readings.stream import Block, Stream
+from edge_agent.readings.stream import Block, Records
 from fedmq_core.records import Flags, Integers
 
-CALENDAR = 0
+CALENDAR, POSITIONS = 0, 1
+
+Spans = Mapping[int, Sequence[range]]  # of keys, by account
 
 
-def account_of(stream: Stream) -> int:
+def account_of(stream: Records) -> int:
     """Dated readings are known by their time alone, and others by their place in their stream."""
-    return CALENDAR if stream.timing == "calendar" else stream.id
+    return CALENDAR if stream.timing == "calendar" else POSITIONS
 
 
-def keys_of(stream: Stream, block: Block) -> Integers:
+def keys_of(stream: Records, block: Block) -> Integers:
     if stream.timing == "calendar":
         return stream.times(block)
     return np.arange(block.start, block.stop, dtype=np.int64) - stream.positions.start
@@ -35,17 +38,29 @@ def merged(ranges: Iterable[range], across: int = 0) -> list[range]:
     return joined
 
 
+def without(ranges: Sequence[range], barred: Sequence[range]) -> list[range]:
+    """Both are in order and apart."""
+    left = []
+    for each in ranges:
+        start, at = each.start, bisect_right(barred, each.start, key=lambda it: it.stop)
+        while at < len(barred) and barred[at].start < each.stop:
+            left.append(range(start, barred[at].start))
+            start, at = barred[at].stop, at + 1
+        left.append(range(start, each.stop))
+    return list(filter(None, left))
+
+
 class Permit:
     """Holds the keys that are allowed in each account. Without any, it allows everything."""
 
-    def __init__(self, spans: Mapping[int, Sequence[range]] | None = None) -> None:
+    def __init__(self, spans: Spans | None = None) -> None:
         self._allows_all = spans is None
         self._edges = {
             account: np.array([edge for span in held for edge in (span.start, span.stop)], np.int64)
             for account, held in (spans or {}).items()
         }
 
-    def allows(self, stream: Stream, block: Block) -> Flags:
+    def allows(self, stream: Records, block: Block) -> Flags:
         if self._allows_all:
             return np.ones(block.stop - block.start, bool)
         edges = self._edges.get(account_of(stream), ())

@@ -6,7 +6,7 @@ import numpy as np
 
 from edge_agent.formats.cells import feature_values
 from edge_agent.formats.table import Column
-from edge_agent.readings.stream import Block, Stream
+from edge_agent.readings.stream import Block, Records
 from edge_agent.rows.labelling import label_values
 from edge_agent.rows.maker import RowMaker, Slot
 from edge_agent.rows.permit import Permit, keys_of
@@ -15,9 +15,6 @@ from fedmq_core.records import Flags, Floats, Integers
 
 class RecordRows(RowMaker):
     """A row's number is its record's position."""
-
-    def extents(self) -> Iterator[tuple[Stream, range]]:
-        return whole_extents(self.stream, self.stream.blocks())
 
     def slots(self, permit: Permit) -> Iterator[Slot]:
         for block in self.stream.blocks():
@@ -60,16 +57,10 @@ class RecordRows(RowMaker):
         return np.ascontiguousarray(values.T[numbers - blocks[0].start])
 
 
-def whole_extents(stream: Stream, blocks: list[Block]) -> Iterator[tuple[Stream, range]]:
-    if stream.timing == "calendar":
-        return ((stream, range(block.earliest, block.latest + 1)) for block in blocks)
-    return iter([(stream, range(len(stream)))])
-
-
-def times_at(stream: Stream, positions: Integers) -> Integers:
+def times_at(stream: Records, positions: Integers) -> Integers:
     blocks = _blocks_holding(stream, positions)
     return np.concatenate(list(map(stream.times, blocks)))[positions - blocks[0].start]
 
 
-def _blocks_holding(stream: Stream, positions: Integers) -> list[Block]:
+def _blocks_holding(stream: Records, positions: Integers) -> list[Block]:
     return stream.blocks(range(int(positions[0]), int(positions[-1]) + 1))

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from edge_agent.formats.names import Unfit, lacking, match_names
 from edge_agent.readings.labels import Mark
-from edge_agent.rows.feeds import Feed, Readings
+from edge_agent.rows.feeds import Feed
 from edge_agent.rows.succession import in_succession
 from fedmq_core.learning.rows import Schema
 
@@ -37,10 +37,22 @@ class Scene:
         return {each.feed for supplies in self.supplies.values() for each in supplies} - {self.lead}
 
 
+class Material(Protocol):
+    """All of a device's readings, or those of one period."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def feeds(self) -> list[Feed]: ...
+
+    def marks(self, label: str) -> list[Mark]: ...
+
+
 class Casting:
     """`scenes` make rows, and `unfit` says why each other room makes none."""
 
-    def __init__(self, readings: Readings, schema: Schema, *, labelled: bool) -> None:
+    def __init__(self, readings: Material, schema: Schema, *, labelled: bool) -> None:
         self._readings, self._schema = readings, schema
         self._joins = bool(schema.recipe and schema.recipe.unit == "seconds")
         self._label = schema.label_sensor if labelled else None

@@ -17,7 +17,8 @@ MEMORY_BYTES = 6 * 2**20
 
 class Spool:
     def __init__(self, folder: Path | None) -> None:
-        self.labelled = 0
+        self.copies = 1
+        self._labelled = self.places = 0
         self._folder = folder
         self._file: IO[bytes] | None = None
         self._blocks: list[Rows | int] = []  # or where in the file the block starts
@@ -29,6 +30,11 @@ class Spool:
         self._close_block()
         return self
 
+    @property
+    def labelled(self) -> int:
+        self._close_block()
+        return self._labelled
+
     def __len__(self) -> int:
         return len(self._blocks)
 
@@ -39,23 +45,35 @@ class Spool:
             return block
         assert self._file
         self._file.seek(block)
-        return Rows(np.load(self._file), np.load(self._file))
+        features, labels, periods = (np.load(self._file) for _ in range(3))
+        return Rows(features, labels, periods if len(periods) else None)
 
     def __iter__(self) -> Iterator[Rows]:
         return map(self.__getitem__, range(len(self)))
 
     def add(self, rows: Rows) -> None:
+        """A block ends only where a period does."""
         systemd.alive()
-        self.labelled += rows.labelled
+        if rows and self._pending_bytes >= BLOCK_BYTES:
+            if _share_a_period(self._pending[-1], rows):
+                rest = [*rows.starts[1:], len(rows)][0]
+                self._keep(rows[:rest])
+                rows = rows[rest:]
+            if rows:
+                self._close_block()
+        if rows:
+            self._keep(rows)
+
+    def _keep(self, rows: Rows) -> None:
+        self.places += len(rows)
         self._pending.append(rows)
         self._pending_bytes += rows.features.nbytes + rows.labels.nbytes
-        if self._pending_bytes >= BLOCK_BYTES:
-            self._close_block()
 
     def _close_block(self) -> None:
         if not self._pending:
             return
-        self._blocks.append(Rows.joined(self._pending))
+        self._blocks.append(block := Rows.joined(self._pending))
+        self._labelled += block.labelled
         self._bytes += self._pending_bytes
         self._pending, self._pending_bytes = [], 0
         if self._bytes > MEMORY_BYTES:
@@ -69,4 +87,11 @@ class Spool:
         start = self._file.seek(0, 2)
         np.save(self._file, block.features)
         np.save(self._file, block.labels)
+        np.save(self._file, np.zeros(0) if block.periods is None else block.periods)
         return start
+
+
+def _share_a_period(before: Rows, after: Rows) -> bool:
+    if before.periods is None or after.periods is None:
+        return False
+    return bool(before.periods[-1] == after.periods[0])

@@ -10,14 +10,14 @@ from edge_agent.rows.permit import overlap
 def in_succession(feeds: Sequence[Feed]) -> list[Feed]:
     """Of two that ran side by side, the earlier source's counts, or else the fuller."""
     sources = list(dict.fromkeys(feed.source.name for feed in feeds))
-    periods: list[range] = []
+    extents: list[range] = []
     chosen = []
     for feed in sorted(feeds, key=lambda it: (sources.index(it.source.name), -len(it.stream))):
-        period = feed.stream.period
-        place = bisect(periods, period.start, key=lambda each: each.start)
-        near = periods[max(place - 1, 0) : place + 1]
-        if not any(_side_by_side(period, other) for other in near):
-            periods.insert(place, period)
+        extent = feed.stream.extent
+        place = bisect(extents, extent.start, key=lambda each: each.start)
+        near = extents[max(place - 1, 0) : place + 1]
+        if not any(_side_by_side(extent, other) for other in near):
+            extents.insert(place, extent)
             chosen.append(feed)
     return chosen
 

@@ -39,7 +39,10 @@ class TrainedModel:
 
     def __repr__(self) -> str:
         kind = f"{len(self.classes_)} classes" if self._model.classes else "linear"
-        privacy = f"epsilon {self.guarantee.epsilon:.3g}" if self.guarantee else "privacy off"
+        kept = self.guarantee
+        privacy = (
+            f"protects {kept.protects} at epsilon {kept.epsilon:.3g}" if kept else "privacy off"
+        )
         summary = f"{self.n_features_in_} features, {kind}, {privacy}"
         return f"<{type(self).__name__} of {self.label!r}: {summary}>"
 

@@ -59,7 +59,12 @@ def _dry_run(fleet: Fleet, task: Task, start: Model | None, options: Namespace) 
         ]
         print(f"{ready} of {ready + len(others)} devices are ready, and the job needs {needed}.")
         print_table(["DEVICE", "NOT READY BECAUSE"], others)
-        print(*filter(None, [describe_spending(task), describe_leavings(forecast)]), sep="\n")
+        print(
+            *filter(
+                None, [describe_spending(task, forecast.shortest), describe_leavings(forecast)]
+            ),
+            sep="\n",
+        )
         print("This was a dry run: nothing was spent.")
     if ready < needed:
         raise UserError("too few devices are ready. See to the others, or lower round.min_devices.")

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from coordinator.catalogue import Catalogue, Document
+from coordinator.catalogue import Catalogue, Document, Headline
 from coordinator.fleet import Fleet
 from fedmq.exports import C_HEADER, ONNX, read_model, save_model
 from fedmq.wording import (
@@ -67,16 +67,26 @@ def _list(catalogue: Catalogue, task: str | None, as_json: bool) -> None:
         return
     print(counted(len(entries), "model"))
     print_table(
-        ["MODEL", "TASK", "LIVE", "EPSILON", "ON HELD-OUT ROWS", "VERDICT WHEN TRAINED"],
-        [_line(entry, *catalogue.headline(entry["id"])) for entry in entries],
+        [
+            "MODEL",
+            "TASK",
+            "LIVE",
+            "PROTECTS",
+            "EPSILON",
+            "ON HELD-OUT ROWS",
+            "VERDICT WHEN TRAINED",
+        ],
+        [_line(entry, catalogue.headline(entry["id"])) for entry in entries],
     )
 
 
-def _line(entry: Document, epsilon: float | None, score: Document | None) -> list[object]:
+def _line(entry: Document, headline: Headline) -> list[object]:
+    protects, epsilon, score = headline
     return [
         entry["id"],
         entry["task"],
         "held" if entry["held"] else "yes" if entry["live"] else None,
+        protects,
         epsilon_or_off(epsilon),
         score and with_margin(score["metric"], Estimate.model_validate(score)),
         entry["promotion"],
@@ -96,7 +106,7 @@ def _show(fleet: Fleet, job: int, as_json: bool) -> None:
     if entry["note"]:
         print(f"Note: {entry['note']}.")
     if evaluation := model.evaluation:
-        print(describe_evaluation(evaluation), end="\n\n" if model.classes else "\n")
+        print(describe_evaluation(evaluation, model.period), end="\n\n" if model.classes else "\n")
         print_table(
             ["TRUE \\ PREDICTED", *model.classes],
             [

@@ -7,7 +7,12 @@ from coordinator.job_store import JobStore
 from fedmq.exports import check_savable, save_model
 from fedmq.results import result_of
 from fedmq.scoring import read_test_file
-from fedmq.wording import describe_evaluation, describe_privacy, describe_scores
+from fedmq.wording import (
+    describe_evaluation,
+    describe_owners_part,
+    describe_privacy,
+    describe_scores,
+)
 from fedmq_core.command_line import print_json
 from fedmq_core.errors import UserError
 from fedmq_core.learning.rows import Rows
@@ -39,8 +44,10 @@ def conclude(jobs: JobStore, job: int, test: Rows | None, options: Namespace) ->
         return
     print(f"Job {job} is done: {report.round} training rounds, {report.rounds} in all.")
     print(describe_privacy(model))
+    if not hasattr(options, "fleet") and (owners := describe_owners_part(report)):
+        print(owners)
     if model.evaluation:
-        print(describe_evaluation(model.evaluation))
+        print(describe_evaluation(model.evaluation, report.period))
     if scores:
         print(describe_scores(scores, options.test))
     if hasattr(options, "fleet"):

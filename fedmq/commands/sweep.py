@@ -11,6 +11,7 @@ from fedmq.trial import prepare_trial
 from fedmq_core.command_line import print_json, print_table
 from fedmq_core.errors import UserError
 from fedmq_core.files import check_writable, write_file
+from fedmq_core.privacy.accounting import weakest
 
 log = logging.getLogger(__name__)
 
@@ -49,11 +50,11 @@ def _print(findings: Findings) -> None:
         if shows_range and len(runs.scores) > 1:
             extent = f"{findings.shown(runs.worst)} to {findings.shown(runs.best)}"
         failed = f"{len(runs.failures)} of {len(runs)}" if runs.failures else None
-        return [name, findings.shown(value), extent, failed]
+        return [name, findings.shown(value), extent, failed, weakest(runs.protects)]
 
     alone, pooled = findings.alone, findings.pooled
     print_table(
-        ["TRAINING", findings.metric_name.upper(), "RANGE", "FAILED"],
+        ["TRAINING", findings.metric_name.upper(), "RANGE", "FAILED", "PROTECTS"],
         [
             *(
                 line(f"epsilon {epsilon:g}", runs.median, runs, shows_range=True)

@@ -2,11 +2,13 @@
 
 import csv
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 
 LABEL = "condition"
+READING_EVERY, LAST_READING = timedelta(hours=4), datetime(2026, 12, 31, tzinfo=UTC)
 # Each sensor's healthy reading, and how much it wanders.
 SENSORS = {
     "inlet_hpa": (1013.0, 9.0),
@@ -66,6 +68,8 @@ def write_logs(folder: Path) -> tuple[dict[str, Path], Path]:
 
 
 def _write(path: Path, rows: list[list[object]]) -> Path:
+    times = (LAST_READING - READING_EVERY * ago for ago in reversed(range(len(rows))))
+    timed = ([time.isoformat(), *row] for time, row in zip(times, rows, strict=True))
     with path.open("w", newline="") as file:
-        csv.writer(file).writerows([[*SENSORS, LABEL], *rows])
+        csv.writer(file).writerows([["time", *SENSORS, LABEL], *timed])
     return path

@@ -62,7 +62,7 @@ def onnx_graph(model: Model) -> ModelProto:
     metadata = model.model_dump(include={"label", "features", "classes"})
     metadata |= model.model_dump(include={"missing", "recipe"}, exclude_defaults=True)
     metadata["privacy"] = model.model_dump(
-        include=set(Protection.model_fields), exclude_defaults=True
+        include={*Protection.model_fields, "unit"}, exclude_defaults=True
     )
     helper.set_model_props(exported, {key: json.dumps(value) for key, value in metadata.items()})
     return exported

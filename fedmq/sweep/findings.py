@@ -12,6 +12,7 @@ class Runs:
 
     scores: list[float] = field(default_factory=list)  # higher is better
     failures: list[str] = field(default_factory=list)  # the cause of each
+    protects: list[str] = field(default_factory=list)  # the period that each private score had
 
     def __len__(self) -> int:
         return len(self.scores) + len(self.failures)

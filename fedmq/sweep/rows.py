@@ -1,7 +1,7 @@
 """Cuts and joins devices' rows, and hands them to simulated agents."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -30,14 +30,24 @@ def given(rows: Rows, schema: Schema) -> Readings:
     return Readings(store, [Source(file="rows")], name="a device")
 
 
-def set_aside(devices: Sequence[Rows]) -> tuple[list[Rows], Rows]:
-    """Each device's earlier rows, and the last rows of them all."""
-    earlier, last = [], []
-    for rows in devices:
-        cut = len(rows) - round(SET_ASIDE * len(rows))
-        earlier.append(rows[: cut - math.ceil(GAP * len(rows))])
-        last.append(rows[cut:])
-    return earlier, Rows.joined(last)
+def set_aside(device: Readings) -> tuple[Readings, Readings]:
+    """Its earlier records, and its last ones."""
+
+    def part(of: Callable[[int], range]) -> Readings:
+        store = ReadingStore(None)
+        with store.changing():
+            for identity, stream in device.store.streams.items():
+                kept, first = of(len(stream)), stream.positions.start
+                for block in stream.blocks():
+                    places = np.arange(block.start, block.stop) - first
+                    if len(own := np.flatnonzero((places >= kept.start) & (places < kept.stop))):
+                        store.append(store.stream(identity), stream.batch(block)[own])
+        return Readings(store, device.sources, name=device.name)
+
+    def cut(records: int) -> int:
+        return records - round(SET_ASIDE * records)
+
+    return part(lambda n: range(cut(n) - math.ceil(GAP * n))), part(lambda n: range(cut(n), n))
 
 
 def pooled(devices: Sequence[Rows]) -> Rows:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from coordinator.strategies.headcount import IMBALANCE_RATIOS
+from edge_agent.rows.feeds import Readings
 from edge_agent.rows.making import labelled_rows
 from fedmq.job_options import changed
 from fedmq.scoring import score
@@ -24,38 +25,49 @@ MOST_DEVICES_ALONE = 30
 
 
 def run_sweep(trial: Trial, epsilons: Iterable[float], runs: int) -> Findings:
-    task = _of_rows_made(trial.task)
-    start = trial.start
-    if start:
-        trial.task.check_start(start)
-        start = start.replace(recipe=None)
+    task, readings, tests = trial.task, trial.devices, [trial.test] if trial.test else []
+    if trial.start:
+        task.check_start(trial.start)
+    task = task.model_copy(update={"schedule": None})
     private_tasks = {
         epsilon: changed(task, {"privacy.enabled": True, "privacy.epsilon": epsilon}, "--sweep")
         for epsilon in sorted(epsilons)
     }
-    devices = [labelled_rows(device, trial.task.columns) for device in trial.devices]
-    devices, test = (devices, trial.test) if trial.test else set_aside(devices)
+    if not tests:
+        parts = list(map(set_aside, readings))
+        readings = [earlier for earlier, _ in parts]
+        tests = [labelled_rows(last, task.columns) for _, last in parts if last.feeds]
+    if not (tests and any(each.feeds for each in readings)):
+        raise UserError("the files have too few rows to set some aside. Give --test a file.")
+    test = Rows.joined(tests)
+    devices = [labelled_rows(each, task.columns) if each.feeds else test[:0] for each in readings]
+    readings = [each for each in readings if each.feeds]
     pool = pooled(devices)
     _check_test_rows(task, test)
     metric = _metric(task, pool)
 
     def train(
-        name: str, task: Task, fleets: Sequence[Sequence[Rows]], start: Model | None = None
+        name: str, task: Task, fleets: Sequence[Sequence[Readings]], start: Model | None = None
     ) -> Runs:
         found = Runs()
         for number, fleet in enumerate(fleets, 1):
             log.info("%s: run %d of %d", name, number, len(fleets))
-            if not (readings := [given(rows, task.columns) for rows in fleet if len(rows)]):
+            if not fleet:
                 found.failures.append("there are no labelled rows to train on")
                 continue
-            jobs, job = simulate_job(task, readings, start)
+            jobs, job = simulate_job(task, fleet, start)
             if (report := jobs.report(job)).state == "done":
                 found.scores.append(score(jobs.model(job), test)[metric])
+                found.protects.extend(filter(None, [report.protects]))
             else:
                 found.failures.append(str(report.note))
         return found
 
     baseline = _baseline(task)
+
+    def holding(rows: Rows) -> list[Readings]:
+        return [given(rows, baseline.columns)] if len(rows) else []
+
     return Findings(
         label=task.label,
         metric=metric,
@@ -63,24 +75,19 @@ def run_sweep(trial: Trial, epsilons: Iterable[float], runs: int) -> Findings:
         test_rows=len(test),
         set_aside=None if trial.test else SET_ASIDE,
         private={
-            epsilon: train(f"epsilon {epsilon:g}", private, [devices] * runs, start)
+            epsilon: train(f"epsilon {epsilon:g}", private, [readings] * runs, trial.start)
             for epsilon, private in private_tasks.items()
         },
-        pooled=train("pooled", baseline, [[pool]]),
-        alone=train("one device alone", baseline, [[rows] for rows in _sample(devices)]),
+        pooled=train("pooled", baseline, [holding(pool)]),
+        alone=train("one device alone", baseline, list(map(holding, _sample(devices)))),
     )
-
-
-def _of_rows_made(task: Task) -> Task:
-    """The same task, run once, for rows whose windows and labels have been worked out already."""
-    values = task.model_dump(exclude={"rows", "labelling", "missing", "schedule"})
-    return Task.check(values | {"features": task.columns.features}, source="--sweep")
 
 
 def _baseline(task: Task) -> Task:
     """The best that one holder of rows could do: no noise, the default strategy and every row."""
     return Task(
-        **task.model_dump(include={"label", "model", "classes", "features", "ranges"}),
+        **task.model_dump(include={"label", "model", "classes", "ranges"}),
+        features=task.columns.features,  # of rows whose windows have been worked out already
         privacy=Privacy(enabled=False),
         training=Training(balance=task.training.balance, max_rows=MAX_ROWS),
         evaluation=EvaluationRules(holdout=0),

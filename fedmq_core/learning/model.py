@@ -33,17 +33,18 @@ class Estimate(Record):
 
 
 class Evaluation(Record):
-    """How a model did on the rows that the devices held out."""
+    """How a model did on the devices' rows. In a private job, each period counts as one."""
 
     rows: Estimate
     metrics: dict[str, Estimate]
     confusion: list[list[Estimate]]  # a row for each true class, a column for each predicted one
     rival: int | None = None  # the model that it was compared with; None stands for guessing
     gain: Estimate  # over the rival
+    held_out: bool = True  # or these are the rows that it was trained on, as periods were few
 
 
 class Model(Protection, Schema):
-    format: Literal[1]
+    format: Literal[1, 2]  # 1 says what it protects by `unit` alone
     centre: list[float]
     spread: list[Positive]
     weights: list[list[float]]  # see Schema.weight_shape

@@ -10,6 +10,8 @@ from fedmq_core.records import Floats, Record, Vector32, Vector64
 
 # In spreads from the centre. A wild reading counts as no further out than this.
 INPUT_LIMIT = 6.0
+# Inputs and weights of 21 bits leave 11 for adding up 2,001 products in a float64.
+_INPUT_STEP, _WEIGHT_BITS = 2.0**-18, 21
 
 
 class Scaling(Record):
@@ -38,6 +40,13 @@ class Scaling(Record):
         inputs = np.ones((len(features), len(self) + 1))
         np.clip(self.standardise(features), -INPUT_LIMIT, INPUT_LIMIT, out=inputs[:, :-1])
         inputs[np.isnan(inputs)] = 0
+        return inputs
+
+    def rounded_inputs(self, features: Floats) -> Floats:
+        """For `exact_product`."""
+        inputs = self.inputs(features)
+        inputs += 1.5 * 2**52 * _INPUT_STEP  # in a number so large, no finer digit survives
+        inputs -= 1.5 * 2**52 * _INPUT_STEP
         return inputs
 
 
@@ -89,6 +98,17 @@ class Predictor(Record):
         errors[own] = 0
         errors[own] = -errors.sum(axis=1)  # p - 1, but precise even where p rounds to 1
         return errors[:, -outputs.shape[1] :]
+
+
+def exact_product(rounded_inputs: Floats, matrix: Floats) -> Floats:
+    """With the weights rounded too, so that no sum is.
+
+    BLAS rounds a row differently by its place, and weights can be chosen to magnify that. One
+    period could then change what every other adds to an answer, merely by moving them along.
+    """
+    steps = np.ldexp(1.0, np.frexp(np.abs(matrix).max(axis=0))[1] - _WEIGHT_BITS)
+    product: Floats = rounded_inputs @ (np.rint(matrix / steps) * steps)
+    return product
 
 
 def class_scores(outputs: Floats) -> Floats:

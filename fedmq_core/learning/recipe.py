@@ -1,14 +1,14 @@
 """How readings become rows. It travels with a job, and stays in the model file."""
 
-import math
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from fedmq_core.durations import microseconds
+from fedmq_core.privacy.periods import READING, Kind, Period, round_period
 from fedmq_core.records import Record, Text
 
-MAX_ROWS_PER_READING = 100_000
+MAX_REACH_IN_ROWS = 100_000  # more would only make copies of the same few readings
 
 Statistic = Literal["last", "mean", "std", "min", "max", "range", "rms", "slope", "change"]
 Length = Annotated[float, Field(ge=1e-6, le=1e9)]
@@ -57,9 +57,9 @@ class Recipe(Record):
         lengths = filter(None, [self.every, self.window, self.target.within, *ages])
         if self.unit == "records" and any(length % 1 for length in lengths):
             raise ValueError("records are counted in whole numbers")
-        if self.rows_per_reading > MAX_ROWS_PER_READING:
+        if self.reach + self.lookahead > MAX_REACH_IN_ROWS * microseconds(self.every):
             raise ValueError(
-                f"rows: one reading would feed over {MAX_ROWS_PER_READING:,} rows. "
+                f"rows: one reading would feed over {MAX_REACH_IN_ROWS:,} rows. "
                 "Raise every, or lower window, max_age and within"
             )
         return self
@@ -81,8 +81,14 @@ class Recipe(Record):
         return microseconds(self.target.within or 0)
 
     @property
-    def rows_per_reading(self) -> int:
-        return math.ceil((self.reach + self.lookahead) / microseconds(self.every))
+    def shortest_period(self) -> Period:
+        """Twice a row's window and look-ahead, so that at least half of all rows fit inside one."""
+        ahead = self.target.within or 0
+        if self.unit == "seconds":
+            return round_period(2 * microseconds(max((self.window or 0) + ahead, self.every)))
+        if (records := int((self.window or 1) + ahead)) == 1:
+            return READING
+        return Period(Kind.RECORDS, int(self.every)).covering(Period(Kind.RECORDS, 2 * records))
 
     @property
     def meaning(self) -> tuple[object, ...]:

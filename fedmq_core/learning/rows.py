@@ -7,14 +7,16 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Any, Protocol, Self, TypeVar, cast
+from itertools import pairwise
+from typing import Annotated, Any, ClassVar, Protocol, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from fedmq_core.learning.recipe import Recipe
-from fedmq_core.records import Flags, Floats, Record, Text
+from fedmq_core.privacy.periods import READING, Period
+from fedmq_core.records import Flags, Floats, Integers, Record, Text
 
 MAX_FEATURES = 2000
 MAX_CLASSES = 100
@@ -86,8 +88,8 @@ class Schema(Record):
         return self.recipe.target.name if self.recipe else self.label
 
     @property
-    def rows_per_reading(self) -> int:
-        return self.recipe.rows_per_reading if self.recipe else 1
+    def shortest_period(self) -> Period:
+        return self.recipe.shortest_period if self.recipe else READING
 
     @property
     def wanted_label(self) -> str:
@@ -116,37 +118,84 @@ class Blocks(Protocol):
 
 
 class RowBlocks(Protocol):
-    """Rows of which only one block at a time need be in memory."""
+    """Rows of which only one block at a time need be in memory. No period is in two blocks."""
 
     @property
     def blocks(self) -> Blocks: ...
 
     @property
     def labelled(self) -> int:
-        """How many are not blank."""
+        """How many periods have a row that is not blank."""
+
+    @property
+    def places(self) -> int:
+        """How many rows there are, blank or not."""
+
+    @property
+    def copies(self) -> int:
+        """How many times over they may hold one reading."""
 
 
 @dataclass(frozen=True)
 class Rows:
     features: Floats  # a row each, in natural units; NaN where a value is missing
     labels: Labels
+    periods: Integers | None = None  # a number for each row's; without, each is its own period
     memo: list[Any] = field(default_factory=list, compare=False, repr=False)
+    copies: ClassVar[int] = 1
 
     @classmethod
     def joined(cls, parts: Sequence["Rows"]) -> "Rows":
-        features = np.concatenate([part.features for part in parts])
-        return cls(features, np.concatenate([part.labels for part in parts]))
+        periods = [part.periods for part in parts if part.periods is not None]
+        return cls(
+            np.concatenate([part.features for part in parts]),
+            np.concatenate([part.labels for part in parts]),
+            np.concatenate(periods) if periods else None,
+        )
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, which: slice | Flags) -> "Rows":
-        return Rows(self.features[which], self.labels[which])
+    def __getitem__(self, which: slice | Flags | Integers) -> "Rows":
+        periods = None if self.periods is None else self.periods[which]
+        return Rows(self.features[which], self.labels[which], periods)
+
+    def in_periods(self, periods: Integers) -> "Rows":
+        """The rows of each period must stand together."""
+        return Rows(self.features, self.labels, periods)
+
+    @cached_property
+    def starts(self) -> Integers:
+        """Of each period's rows."""
+        if self.periods is None:
+            return np.arange(len(self), dtype=np.int64)
+        return run_starts(self.periods)
+
+    def by_period(self, terms: Floats) -> Floats:
+        """Adds up the rows' `terms` in each period."""
+        return terms if self.periods is None else np.add.reduceat(terms, self.starts)
+
+    def by_row(self, values: Floats) -> Floats:
+        """Gives each row its period's value."""
+        if self.periods is None:
+            return values
+        return values.repeat(np.diff(self.starts, append=len(self)), axis=0)
+
+    def shares(self, usable: Flags) -> Floats:
+        """What each row counts for: a period counts once, as the mean of its `usable` rows."""
+        counts = usable.astype(np.float64)
+        if self.periods is not None:
+            counts /= self.by_row(np.maximum(self.by_period(counts), 1))
+        return counts
+
+    def periods_with(self, usable: Flags) -> int:
+        return int(np.count_nonzero(self.by_period(usable.astype(np.float64))))
 
     @cached_property
     def chunks(self) -> list["Rows"]:
         """Small, to keep temporary arrays so. Each has a memo, for as long as these rows last."""
-        return [self[start : start + _CHUNK_ROWS] for start in range(0, len(self), _CHUNK_ROWS)]
+        edges = [*self.starts[run_starts(self.starts // _CHUNK_ROWS)].tolist(), len(self)]
+        return [self[start:stop] for start, stop in pairwise(edges)]
 
     def derived(self, made_with: Sequence[Any], derive: Callable[[], Derived]) -> Derived:
         """From the features and those arrays. The last is kept, as each round needs the same."""
@@ -161,15 +210,25 @@ class Rows:
 
     @property
     def labelled(self) -> int:
-        return int(self.usable.sum())
+        return self.periods_with(self.usable)
+
+    @property
+    def places(self) -> int:
+        return len(self)
+
+    @cached_property
+    def have_a_reading(self) -> Flags:
+        return np.logical_not(np.isnan(self.features).all(axis=1))
 
     @property
     def usable(self) -> Flags:
-        """A row without a label is blank, but keeps its place.
-
-        Were it dropped, the others would move, and BLAS rounds a row differently by its place.
-        """
+        """A row without a label is blank, but keeps its place, and takes as long as any other."""
         return ~np.isnan(self.labels) if self.labels.dtype.kind == "f" else self.labels != NO_CLASS
+
+
+def run_starts(numbers: Integers) -> Integers:
+    """Where each run of equal numbers starts."""
+    return np.flatnonzero(np.diff(numbers, prepend=numbers[:1] - 1)).astype(np.int64)
 
 
 def _is_the_same(one: Any, other: Any) -> bool:

@@ -12,22 +12,24 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, computed_field, model_validator
 
+from fedmq_core.privacy.periods import DAY, DEVICE, READING, Period
 from fedmq_core.records import Floats, Record
 
 DEFAULT_EPSILON = 3.0
 DEFAULT_DELTA = 1e-6
 DEFAULT_LIFETIME_EPSILON = 8.0
 MIN_EPSILON = 0.01
+LEAST_RHO = 1e-7  # that a query may spend, so that none is free
+ROW = "row"  # what a job of format 1 protected, if its rows were made of several readings
 
 Epsilon = Annotated[float, Field(ge=MIN_EPSILON, le=1000)]
 Delta = Annotated[float, Field(ge=1e-15, le=0.01)]
 Mechanism = Literal["gaussian", "laplace"]
-Unit = Literal["row", "device"]
 Noise = Literal["shared", "local"]
 
 _ORDERS = 1 + np.geomspace(1e-3, 1e6, 2000)
@@ -63,17 +65,26 @@ class Cost(Record):
 
     def __sub__(self, other: "Cost") -> "Cost":
         """What `other` does not cover."""
-        pure = self.pure - other.pure if self.pure > other.pure else 0
-        return Cost(rho=max(self.rho - other.rho, 0), pure=pure)
+        rho = max(self.rho - other.rho, 0)
+        if math.isinf(self.pure):
+            return Cost(rho=rho, pure=rho and math.inf)
+        return Cost(rho=rho, pure=max(self.pure - other.pure, 0))
+
+    def __or__(self, other: "Cost") -> "Cost":
+        """The least that covers both."""
+        return Cost(rho=max(self.rho, other.rho), pure=max(self.pure, other.pure))
 
     def __mul__(self, times: float) -> "Cost":
         return Cost(rho=self.rho * times, pure=self.pure * times) if times > 0 else Cost()
+
+    def covers(self, other: "Cost") -> bool:
+        return self.rho >= other.rho and self.pure >= other.pure
 
 
 class Charge(Record):
     """What goes on each of a device's accounts."""
 
-    rows: Cost = Field(default_factory=Cost)  # on every row that was used
+    rows: Cost = Field(default_factory=Cost)  # on every period that was used
     device: Cost = Field(default_factory=Cost)
 
 
@@ -83,7 +94,7 @@ class Guarantee(Record):
     epsilon: Epsilon
     delta: Delta  # Laplace noise needs none
     mechanism: Mechanism = "gaussian"
-    unit: Unit = "row"
+    unit: Literal["row", "device"] = "row"  # "row" stands for any period short of the device
 
     @property
     def is_pure(self) -> bool:
@@ -93,15 +104,19 @@ class Guarantee(Record):
     def budget(self) -> float:
         return self.epsilon if self.is_pure else rho_allowed(self.epsilon, self.delta)
 
-    def spends_apart(self, held_out: bool) -> bool:
-        """No row is both trained on and held out, so each kind may spend the whole budget."""
-        return held_out and self.unit == "row"
+    @property
+    def least_spend(self) -> float:
+        return math.sqrt(2 * LEAST_RHO) if self.is_pure else LEAST_RHO
 
-    def charge(self, spend: float, row_reach: float) -> Charge:
-        """`row_reach` is how far a row can move the answer, as a multiple of what a device can."""
-        if self.unit == "row":
+    @property
+    def by_device(self) -> bool:
+        return self.unit == "device"
+
+    def charge(self, spend: float, period_reach: float) -> Charge:
+        """A period can move the answer `period_reach` times as far as a whole device can."""
+        if not self.by_device:
             return Charge(rows=self._cost(spend, 1))
-        return Charge(rows=self._cost(spend, row_reach), device=self._cost(spend, 1))
+        return Charge(rows=self._cost(spend, period_reach), device=self._cost(spend, 1))
 
     def _cost(self, spend: float, reach: float) -> Cost:
         if not self.is_pure:
@@ -113,60 +128,89 @@ class Guarantee(Record):
 class Protection(Record):
     """The guarantee that a job has kept so far. Every field is None with privacy off."""
 
+    protects: str | None  # spelt as `protect` is; also None until the job has chosen its period
     epsilon: float | None
     delta: float | None
-    unit: Unit | None
     mechanism: Mechanism | Literal["mixed"] | None
     noise: Noise | None  # "local" if each device added the whole noise in every round
-    reading_epsilon: float | None = None  # where one reading feeds several rows
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, values: Any) -> Any:
+        if not (isinstance(values, dict) and "unit" in values and "protects" not in values):
+            return values
+        by_row = ROW if values.get("reading_epsilon") else str(READING)
+        return values | {"protects": by_row if values["unit"] == "row" else values["unit"]}
+
+    @model_validator(mode="after")
+    def _names_a_period(self) -> "Protection":
+        self.period  # noqa: B018 (it may be misspelt)
+        return self
 
     @classmethod
-    def of(cls, guarantee: Guarantee | None, spent: float, noise: Noise) -> "Protection":
+    def of(
+        cls, guarantee: Guarantee | None, spent: float, noise: Noise, protects: str | None
+    ) -> "Protection":
         if guarantee is None:
-            return cls(epsilon=None, delta=None, unit=None, mechanism=None, noise=None)
+            return cls(protects=None, epsilon=None, delta=None, mechanism=None, noise=None)
         is_pure = guarantee.is_pure
         return cls(
+            protects=protects,
             epsilon=_rounded_up(spent) if is_pure else epsilon_spent(spent, guarantee.delta),
             delta=0.0 if is_pure else guarantee.delta,
-            unit=guarantee.unit,
             mechanism=guarantee.mechanism,
             noise=noise,
         )
 
-    def with_readings_in(self, rows: int) -> "Protection":
-        """Blanking a reading changes so many rows, each as if it were blanked and then filled in.
+    @property
+    def period(self) -> Period | None:
+        return Period.of(self.protects) if self.protects and self.protects != ROW else None
 
-        By group privacy (Bun and Steinke 2016, Proposition 1.9) that costs (2 rows)^2 times the
-        rho, or 2 rows times a pure epsilon.
-        """
-        if rows == 1 or self.epsilon is None or self.unit == "device":
-            return self
-        if not self.delta:
-            return self.replace(reading_epsilon=_rounded_up(2 * rows * self.epsilon))
-        rho = rho_allowed(self.epsilon, self.delta) if self.epsilon else 0
-        if self.mechanism == "mixed":  # any part of the epsilon may be pure
-            rho += self.epsilon**2 / 2
-        return self.replace(reading_epsilon=epsilon_spent((2 * rows) ** 2 * rho, self.delta))
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def unit(self) -> Literal["row", "period", "device"] | None:
+        if self.protects in (ROW, str(READING)):
+            return "row"
+        return None if self.epsilon is None else "device" if self.period == DEVICE else "period"
 
     def after(self, earlier: "Protection | None") -> "Protection":
-        """For a model that this job made out of an `earlier` one with the same unit."""
+        """For a model that this job made out of an `earlier` one, which leaks through it."""
         if earlier is None:
             return self
         both = (earlier, self)
         if any(each.epsilon is None for each in both):
-            return Protection.of(None, 0, "local")
+            return Protection.of(None, 0, "local", None)
         epsilons, deltas = [each.epsilon or 0 for each in both], [each.delta or 0 for each in both]
         epsilon, delta = sum(epsilons), sum(deltas)
         if earlier.mechanism == self.mechanism == "gaussian":  # then their rhos add up
             delta = max(deltas)
             epsilon = epsilon_spent(sum(map(rho_allowed, epsilons, deltas)), delta)
         return Protection(
+            protects=weakest(each.protects for each in both),
             epsilon=epsilon,
             delta=delta,
-            unit=self.unit,
             mechanism=self.mechanism if self.mechanism == earlier.mechanism else "mixed",
             noise="local" if all(each.noise == "local" for each in both) else "shared",
         )
+
+
+def promise(protects: str | None) -> str:
+    """The guarantee in plain words. Without a period, it is of any that a job may choose."""
+    period = None if protects in (None, ROW) else Period.of(protects)
+    if protects == ROW:
+        secret = "any one row held, though one reading may have fed many rows"
+    elif period is None:
+        secret = "happened at a device in any one protected period"
+    elif period.is_time:
+        secret = f"happened at a device {'on' if period == DAY else 'in'} any one {period.noun}"
+    else:
+        secret = f"any one {period.noun} {'had read' if period == DEVICE else 'held'}"
+    return f"The results would look much the same whatever {secret}."
+
+
+def weakest(protects: Iterable[str | None]) -> str | None:
+    named = set(filter(None, protects))
+    return ROW if ROW in named else min(named, key=Period.of, default=None)
 
 
 class Outlook(Record):
@@ -175,10 +219,15 @@ class Outlook(Record):
     epsilon: float = Field(ge=0)
     lifetime_epsilon: float = Field(ge=0)
     jobs_left: int = Field(ge=0)
+    is_spent: bool = False  # its oldest readings may be unable to pay for the job
 
     @classmethod
     def tightest(cls, outlooks: Iterable["Outlook"]) -> "Outlook | None":
-        return min(outlooks, key=lambda each: (each.jobs_left, -each.epsilon), default=None)
+        return min(outlooks, key=lambda each: each._room, default=None)
+
+    @property
+    def _room(self) -> tuple[float, ...]:
+        return self.jobs_left, not self.is_spent, -self.epsilon
 
 
 @dataclass(frozen=True)
@@ -189,21 +238,25 @@ class Lifetime:
     delta: float
 
     @property
-    def _rho(self) -> float:
+    def rho(self) -> float:
         return rho_allowed(self.epsilon, self.delta)
 
     @property
     def whole(self) -> Cost:
-        return Cost(rho=self._rho, pure=math.inf)
+        return Cost(rho=self.rho, pure=math.inf)
 
     def allows(self, spent: Cost) -> bool:
-        return spent.rho <= self._rho or spent.pure <= self.epsilon
+        return spent.rho <= self.rho or spent.pure <= self.epsilon
+
+    def epsilon_of(self, spent: Cost) -> float:
+        return _rounded_up(min(epsilon_spent(spent.rho, self.delta), spent.pure))
 
     def outlook(self, spent: Cost, job: Cost) -> Outlook:
         """After `spent`, with the number of jobs that still fit at the cost of `job`."""
-        measures = [(self._rho - spent.rho, job.rho), (self.epsilon - spent.pure, job.pure)]
+        measures = [(self.rho - spent.rho, job.rho), (self.epsilon - spent.pure, job.pure)]
         return Outlook(
-            epsilon=_rounded_up(min(epsilon_spent(spent.rho, self.delta), spent.pure)),
+            epsilon=min(self.epsilon_of(spent), self.epsilon),
             lifetime_epsilon=self.epsilon,
             jobs_left=int(max(max(left, 0) / max(cost, 1e-9) for left, cost in measures)),
+            is_spent=not self.allows(spent),
         )

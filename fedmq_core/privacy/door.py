@@ -37,7 +37,7 @@ class Sharing(NamedTuple):
 class Total:
     """What a round reveals, with the standard deviations of the noise on it.
 
-    Where the unit is the device, each device stands for one row: the mean of its own.
+    In a private job `rows` counts periods, as each stands for one row: the mean of its own.
     """
 
     values: Floats
@@ -127,17 +127,18 @@ class PrivateDoor(Door):
         sharing: Sharing,
     ) -> None:
         """Raises ValueError if the answer has no bound, or its noise or sum is too large."""
+        if spend < guarantee.least_spend:
+            raise ValueError("a round would spend less than devices accept")
         if not math.isfinite(question.bound):
             raise ValueError("the answer has no bound")
-        self._by_device = guarantee.unit == "device"
-        super().__init__(question, 1 if self._by_device else max_rows)
+        super().__init__(question, 1 if guarantee.by_device else max_rows)
         self._sharers = sharing.sharers
-        row_reach = question.bound / question.longest(1)
-        self._charge = guarantee.charge(spend, row_reach)
+        period_reach = question.bound / question.longest(1)
+        self._charge = guarantee.charge(spend, period_reach)
 
         mechanism = Laplace if guarantee.is_pure else Gaussian
-        row_bound = question.bound if mechanism.norm == 2 else question.bound_l1
-        unit_bound = row_bound / row_reach if self._by_device else row_bound
+        bound = question.bound if mechanism.norm == 2 else question.bound_l1
+        unit_bound = bound / period_reach if guarantee.by_device else bound
         self._grid = Grid.fit(unit_bound, question.size + 1, mechanism, spend, sharing.sharers)
         self.noise = self._grid.noise
 
@@ -159,12 +160,10 @@ class PrivateDoor(Door):
         return self.ring.encode(self.ring.embed(self.integers(rows) + share) + mask)
 
     def integers(self, rows: RowBlocks) -> Integers:
-        """The answer before noise. Blanking one unit moves it by at most `noise.sensitivity`."""
+        """The answer before noise. One period moves it by at most `noise.sensitivity`."""
         grid, count = self._grid, self._question.count(rows)
         steps = np.append(self._question.compute(rows) / grid.step, count * grid.steps_per_row)
-        if self._by_device:
-            steps /= max(count, 1)
-        rounded: Floats = np.rint(np.clip(steps, -self._largest, self._largest))
+        rounded: Floats = np.rint(np.clip(steps / rows.copies, -self._largest, self._largest))
         return rounded.astype(np.int64)
 
     def decode(self, answer: bytes) -> Words:

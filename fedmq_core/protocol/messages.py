@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal, Self, TypeVar
 
+import numpy as np
 from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter
 
 from fedmq_core.errors import Dropped
@@ -11,6 +12,7 @@ from fedmq_core.learning.questions import Question
 from fedmq_core.learning.rows import Holdout, RowCap, Rows, Schema, made_up_rows
 from fedmq_core.privacy.accounting import Charge, Guarantee, Outlook
 from fedmq_core.privacy.door import Door, PlainDoor, PrivateDoor, Sharing
+from fedmq_core.privacy.periods import Protect
 from fedmq_core.privacy.secure_sum.graph import MAX_COHORT, sharers
 from fedmq_core.privacy.secure_sum.records import Deposit, Fates, Masking, Neighbourhood
 from fedmq_core.protocol.frames import Frame
@@ -21,7 +23,10 @@ from fedmq_core.protocol.status import EXPLANATIONS, Reason
 from fedmq_core.protocol.topics import Packet
 from fedmq_core.records import MAX_ITEMS, Record, Vector32, unpack
 
+MOST_PERIODS = 10**6  # that a sum has room for from one device, unless `max_rows` is higher
+
 Number = Annotated[int, Field(ge=1, lt=2**63 - 1)]
+Rho = Annotated[float, Field(ge=0, le=1e50)]
 # A newer device may have reasons that this version does not know.
 AnyReason = Annotated[
     Reason, BeforeValidator(lambda reason: reason if str(reason) in EXPLANATIONS else "other")
@@ -37,10 +42,21 @@ class Job(Record):
     holdout: Holdout = 0.0
     guarantee: Guarantee | None = None  # None: privacy is off
     reserve: Charge = Field(default_factory=Charge)  # the most that all its rounds will charge
+    protect: Protect | None = None  # the period on offer; a device lengthens it as it must
+    is_named: bool | None = None  # by the task, so a device that would lengthen it sits out
+    trains_on_all: bool | None = None  # whatever `holdout` says, as its periods are so few
+    dry_run: bool | None = None  # no query will follow
+
+    @property
+    def digest(self) -> bytes:
+        """Of its terms, which stay the same while it tries one period after another."""
+        return digest(self.pack(without={"protect", "is_named", "trains_on_all", "dry_run"}))
 
     @property
     def made_up_rows(self) -> Rows:
-        return made_up_rows(self.columns)[: self.max_rows]
+        rows = made_up_rows(self.columns)[: self.max_rows]
+        by_device = self.guarantee and self.guarantee.by_device
+        return rows.in_periods(np.zeros(len(rows), np.int64)) if by_device else rows
 
     def door(self, question: Question, spend: float | None, sharing: Sharing) -> Door:
         """Raises ValueError for what this job may not ask."""
@@ -50,7 +66,8 @@ class Job(Record):
             return PlainDoor(question, self.max_rows)
         if spend is None:
             raise ValueError("a private job pays for every answer")
-        return PrivateDoor(question, self.max_rows, self.guarantee, spend, sharing)
+        most = max(self.max_rows, MOST_PERIODS)  # as `max_rows` thins periods, and drops none
+        return PrivateDoor(question, most, self.guarantee, spend, sharing)
 
 
 class InRound(Record):
@@ -91,6 +108,7 @@ class Probe(Record):
 
     type: Literal["probe"] = "probe"
     padding: bytes
+    spent: Rho | None = None  # as in a roll call
 
 
 # From the coordinator to one device.
@@ -109,6 +127,7 @@ class RollCall(Record):
     call: Number
     job: Job | None = None
     only: bytes | None = None  # of several agents with these keys, the others stand by
+    spent: Rho | None = None  # the most that this device has ever said that it has spent
 
 
 class Rekey(Record):
@@ -216,6 +235,10 @@ class Presence(Record):
     job: Number | None = None
     sits_out: AnyReason | None = None
     outlook: Outlook | None = None
+    protects: Protect | None = None  # what it makes of the period on offer
+    shortest: Protect | None = None  # and of the shortest that the job could offer
+    lifetime_epsilon: float | None = Field(default=None, gt=0)
+    spent: Rho | None = None  # by all its jobs together, whichever readings they used
     models: list[bytes] = Field(default_factory=list)  # the digests of the live ones that it holds
 
 
@@ -234,6 +257,7 @@ class Update(_Sealed):
 
     type: Literal["update"] = "update"
     whole_noise: bool = False
+    spent: Rho | None = None  # as in a presence
 
 
 class Reveal(_Sealed):

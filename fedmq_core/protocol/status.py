@@ -16,12 +16,14 @@ Reason = Literal[
     "needs_times",
     "privacy_required",
     "device_unit_required",
+    "longer_period_required",
     "budget_spent",
     "too_large",
     "disk_full",
     "too_hot",
     "low_voltage",
     "faulty",
+    "outdated",
     "other",
 ]
 
@@ -30,18 +32,21 @@ EXPLANATIONS: dict[Reason, str] = {
     "missing_columns": "the data lacks columns of the task (the agent's log names them)",
     "needs_rows": "the task's columns come from several sensors, which [rows] must join by time, "
     'as with every = "1m"',
-    "needs_times": "the task makes rows by time, and the readings have no usable times "
-    "(see `fedmq-agent check` on the device)",
+    "needs_times": "the task makes rows by time or protects a time, and the readings have no "
+    "usable times (see `fedmq-agent check` on the device)",
     "privacy_required": "privacy is off, and agent.toml does not set allow_no_privacy = true",
-    "device_unit_required": 'the job protects only rows, and agent.toml sets unit = "device"',
-    "budget_spent": "too little privacy budget is left (see `fedmq-agent budget`; "
-    "new readings bring more, and a lower epsilon needs less)",
+    "device_unit_required": 'the job protects only periods, and agent.toml sets protect = "device"',
+    "longer_period_required": "the task names a period that is shorter than `protect` in "
+    "agent.toml, or no multiple of it (leave it out of the task, and the job will choose)",
+    "budget_spent": "too little privacy budget is left, or allowed, for this job (see "
+    "`fedmq-agent budget`; a lower epsilon needs less)",
     "too_large": "the model is too large for the profile in agent.toml, or a window for memory",
     "disk_full": "the device's disk is full, until some space is freed there",
     "too_hot": "the device is at 80 °C or more, until it cools",
     "low_voltage": "the device's power supply is too weak, until it recovers",
     "faulty": "the device got a known answer wrong, and is tested again at each new job "
     "(reinstall or replace it)",
+    "outdated": "the device's fedmq cannot protect periods (upgrade it)",
     "other": "a reason that only a newer fedmq knows (see the agent's log)",
 }
 
@@ -85,6 +90,7 @@ class JobStatus(Record):
     state: str
     round: int = Field(description="Training rounds that have counted.")
     planned_rounds: int
+    protects: str | None = Field(description="The period that it hides, once it has chosen one.")
     epsilon: float | None = Field(description="Spent so far; null with privacy off.")
     planned_epsilon: float | None
     note: str | None

@@ -17,8 +17,11 @@ class Schedule(Settings):
         every = seconds(self.every)
         return due + every * max(math.floor((now - due) / every) + 1, 1)
 
+    def runs_in(self, time: str) -> int:
+        return math.ceil(seconds(time) / seconds(self.every))
+
     def paced(self, asked: Guarantee) -> Guarantee:
-        runs = math.ceil(seconds(self.memory) / seconds(self.every))
+        runs = self.runs_in(self.memory)
         each = asked.replace(epsilon=self.epsilon).budget / runs
         epsilon = each if asked.is_pure else epsilon_spent(each, asked.delta) - 1e-4
         if epsilon < MIN_EPSILON:

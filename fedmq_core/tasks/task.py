@@ -18,8 +18,8 @@ from fedmq_core.privacy.accounting import (
     Guarantee,
     Mechanism,
     Noise,
-    Unit,
 )
+from fedmq_core.privacy.periods import DEVICE, READING, Period, Protect, protect_for_unit
 from fedmq_core.privacy.secure_sum.graph import MIN_QUORUM_SHARE, sharers
 from fedmq_core.records import Text
 from fedmq_core.settings import AnyCase, AsText, Settings, first_mistake, suggest
@@ -40,8 +40,14 @@ class Privacy(Settings):
     epsilon: Epsilon = DEFAULT_EPSILON
     delta: Delta = DEFAULT_DELTA
     mechanism: Annotated[Mechanism, AnyCase] = "gaussian"
-    unit: Annotated[Unit, AnyCase] = "row"
+    protect: Protect | None = None  # None: the longest period that the job can afford
     noise: Annotated[Noise, AnyCase] = "shared"
+
+    _from_format_1 = model_validator(mode="before")(staticmethod(protect_for_unit))
+
+    @property
+    def period(self) -> Period | None:
+        return Period.of(self.protect) if self.protect else None
 
 
 class Training(Settings):
@@ -172,6 +178,12 @@ class Task(Settings):
                 "shared noise needs a round.quorum of at least a third. "
                 'Raise it, or set noise = "local" under [privacy]'
             )
+        period, shortest = self.privacy.period, self.columns.shortest_period
+        if self.privacy.enabled and period and READING < period < shortest:
+            raise ValueError(
+                f'protect = "{period}" is too short to hold these [rows], which need "{shortest}". '
+                "Name that, or leave protect out, or shorten every, window and within"
+            )
         self.guarantee  # noqa: B018 (a schedule may leave too little for one)
         return self
 
@@ -202,7 +214,8 @@ class Task(Settings):
     def guarantee(self) -> Guarantee | None:
         if not self.privacy.enabled:
             return None
-        asked = Guarantee.model_validate(dict(self.privacy))
+        unit = "device" if self.privacy.period == DEVICE else "row"
+        asked = Guarantee.model_validate(dict(self.privacy, unit=unit))
         return self.schedule.paced(asked) if self.schedule else asked
 
     def check_start(self, model: Model) -> None:
@@ -213,16 +226,14 @@ class Task(Settings):
                 "The task must have its label, its classes in their order, and all its features, "
                 "with the same window and labelling."
             )
-        if self.privacy.enabled and model.rows_per_reading > self.columns.rows_per_reading:
+        if self.privacy.enabled and not (
+            model.period and model.period >= (self.privacy.period or READING)
+        ):
+            trained = f'protect = "{model.period}"' if model.period else "no period protected"
             raise UserError(
-                "in that model a reading fed more rows than in this task, so the epsilon for one "
-                "reading would be understated. Start from another model, or match its [rows]."
-            )
-        if self.privacy.enabled and model.unit != self.privacy.unit:
-            trained = f'unit = "{model.unit}"' if model.unit else "privacy off"
-            raise UserError(
-                f"that model was trained with {trained}, so nothing made from it has this task's "
-                "guarantee. Start from another model, or change the task's [privacy] to match."
+                f"that model was trained with {trained if model.epsilon else 'privacy off'}, so "
+                "nothing made from it has this task's guarantee. "
+                "Start from another model, or change the task's [privacy] to match."
             )
 
     def shares_noise(self, cohort: int) -> bool:

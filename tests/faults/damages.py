@@ -7,7 +7,7 @@ from functools import partial
 
 # The table whose loss would matter most.
 VITAL = {
-    "ledger.db": "spans",
+    "ledger.db": "balances",
     "coordinator.db": "rounds",
     "readings.db": "blocks",
     "labels.db": "marks",

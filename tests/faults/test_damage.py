@@ -114,7 +114,7 @@ def test_a_lost_wal_file_undoes_no_commit(used, copy, name, damage):
 
 def test_another_program_cannot_change_a_ledger(copy):
     with closing(sqlite3.connect(copy / "ledger.db")) as ledger, pytest.raises(sqlite3.Error):
-        ledger.execute("DELETE FROM spans")
+        ledger.execute("DELETE FROM total_spending")
 
 
 @pytest.mark.parametrize("also_gone", [None, "device.key", "fleet.toml"])
@@ -132,7 +132,7 @@ def test_no_token_gives_a_fresh_budget(used, copy, also_gone):
     state.applying_with(invite("another-name")).redeemed()
     settings = state.settings_with({})
     feeds = state.readings(settings).feeds
-    Ledger(state.ledger_database(), settings, "used").write_off_undated(feeds)
+    Ledger(state.ledger_database(), settings, "used").note_files(feeds)
     assert spent(state) == {settings.lifetime_epsilon}
 
 
@@ -201,9 +201,7 @@ def test_a_lost_ledger_writes_off_what_was_logged_while_the_agent_was_down(fleet
     (state.path / "ledger.db").unlink()
     fleet.join("a", fleet.fedmq("replace", "a").stdout)
     fleet.start_agent("a")
-    wait_for(
-        lambda: read(state.path / "ledger.db", "SELECT * FROM write_offs WHERE NOT is_pending")
-    )
+    wait_for(lambda: read(state.path / "ledger.db", "SELECT * FROM undated_files"))
     fleet.signal(signal.SIGTERM, "a")
     fleet.processes["a"].wait(10)
     assert spent(state) == {state.settings_with({}).lifetime_epsilon}

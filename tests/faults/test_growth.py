@@ -4,20 +4,13 @@ import json
 from collections import Counter
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from coordinator import job_store, round_store
 from coordinator.registry import Registry
 from edge_agent.budget import job_accounts
-from edge_agent.budget.ledger import Overdrawn
-from edge_agent.budget.spans import FEW_SPANS, Span, coarsened
-from edge_agent.readings.retention import evict
-from fedmq_core.durations import MICROSECONDS
-from fedmq_core.privacy.accounting import Charge, Cost
-from fedmq_core.protocol.messages import Job
+from edge_agent.rows.permit import CALENDAR, POSITIONS
 from tests.support.data import task
-from tests.support.ledgers import GUARANTEE, NEW, OLD, Device, makers_for
+from tests.support.ledgers import GUARANTEE, NEW, OLD, Device, job_of
 from tests.support.sensor_logs import SensorLog
 from tests.support.sources import Following
 
@@ -115,66 +108,33 @@ def test_the_status_lists_the_newest_jobs_and_all_that_are_to_come(jobs, monkeyp
     assert [report.id for report in jobs.current_reports()] == [waiting, *others[-2:]]
 
 
-def spend(device, makers, number, rho):
-    terms = {"columns": task().columns, "guarantee": GUARANTEE, "reserve": Charge()}
-    job = Job(id=number, uid=b"", max_rows=10**6, **terms)
-    allotment = device.ledger.allot(job, makers, job.max_rows)
-    device.ledger.charge(allotment, rho, False, "shared", GUARANTEE.charge(rho, 1))
+def spend(device, readings, number, rho, **terms):
+    job = job_of(number, reserve=GUARANTEE.charge(rho, 1), **terms)
+    device.pay(device.stance(job, readings), rho)
 
 
 def test_forgetting_a_jobs_account_refills_neither_the_job_nor_the_device(tmp_path, monkeypatch):
     monkeypatch.setattr(job_accounts, "KEPT_JOBS", 2)
     device, by_device = Device(tmp_path, lifetime_device_epsilon=3.1), {"unit": "device"}
     assert device.train(OLD, guarantee=GUARANTEE.replace(**by_device))
-    makers = device.makers(NEW)
+    readings = device.read(OLD + NEW)
     for number in range(1, 5):
-        spend(device, makers, number, 1e-9)
+        spend(device, readings, number, 1e-9)
     assert [account.job for _, account in device.ledger.jobs] == [3, 4]
-    with pytest.raises(Overdrawn):
-        spend(device, makers, 1, 1e-9)
-    assert not device.train(NEW, guarantee=GUARANTEE.replace(**by_device))
-    assert device.train(NEW)
+    assert device.stance(job_of(1, reserve=GUARANTEE.charge(1e-9, 1)), readings) == "budget_spent"
+    assert not device.train(OLD + NEW, guarantee=GUARANTEE.replace(**by_device))
+    assert device.train(OLD + NEW)
 
 
-@pytest.mark.parametrize("dated", [True, False])
-def test_frequent_jobs_on_a_growing_log_leave_few_spans_and_overcharge_little(tmp_path, dated):
-    device, log = Device(tmp_path), SensorLog(tmp_path / "log.csv", dated=dated)
-    following, count, cap = Following(file=log.path), 100, device.ledger.row_lifetime.whole.rho
-    each = 0.6 * cap / count
-    for number in range(1, count + 1):
-        log.add(40)
-        makers = makers_for(following.poll())
-        spend(device, makers, number, each)
-    spans = device.database.execute("SELECT start, stop, rho FROM spans WHERE rho > 0").fetchall()
-    assert len(spans) <= FEW_SPANS + 2
-    for line in range(0, log.lines, 13):
-        key = spans[0]["start"] + line * (MICROSECONDS if dated else 1)
-        (paid,) = (rho for start, stop, rho in spans if start <= key < stop)
-        assert -1e-12 < paid - each * (count - line // 40) < 2 * cap / FEW_SPANS
-
-
-def test_a_full_store_does_not_leave_a_fingerprint_for_each_job(tmp_path):
-    device, log = Device(tmp_path), SensorLog(tmp_path / "log.csv")
+@pytest.mark.parametrize(
+    ("dated", "account", "steps"), [(True, CALENDAR, 4), (False, POSITIONS, 40)]
+)
+def test_jobs_on_a_growing_log_leave_a_span_for_each_period_or_job(tmp_path, dated, account, steps):
+    device, log = Device(tmp_path), SensorLog(tmp_path / "log.csv", pace=9, dated=dated)
     following = Following(file=log.path)
-    while log.lines < 25_000:
-        log.add(1000)
-        following.poll()
-    for number in range(1, 10):
-        log.add(1000)
-        readings = following.poll()
-        evict(following.store, max_age=1e9, max_bytes=10**6)
-        spend(device, makers_for(readings), number, 1e-9)
-    assert rows_in(device.database)["files"] <= 5
-
-
-costs = st.builds(Cost, rho=st.sampled_from([0, 0.001, 0.01, 0.02, 0.5]), pure=st.integers(0, 3))
-
-
-@settings(max_examples=25)
-@given(st.lists(costs, min_size=FEW_SPANS + 1, max_size=100))
-def test_joining_spans_never_lowers_a_charge_and_leaves_fresh_readings_fresh(spent):
-    spans = [Span(at, at + 1, cost) for at, cost in enumerate(spent)]
-    after = [span.spent for span in coarsened(spans, Cost(rho=1)) for _ in span.keys]
-    for old, new in zip(spent, after, strict=True):
-        assert old.pure <= new.pure
-        assert old.rho <= new.rho <= (old.rho and old.rho + 1 / FEW_SPANS)
+    for number in range(1, 41):
+        log.add(40)
+        spend(device, following.poll(), number, 1e-3, columns=task().columns)
+    paid = [span.spent.rho for span in device.ledger.balances.of(account) if span.spent.rho]
+    assert paid == pytest.approx([0.04 * (steps - step) / steps for step in range(steps)])
+    assert rows_in(device.database)["balances"] <= 41

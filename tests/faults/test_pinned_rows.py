@@ -1,18 +1,13 @@
 """A device that restarts in a job takes up the rows that it began with, or adds the costs up."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
 from edge_agent.budget.ledger import Overdrawn
-from edge_agent.settings import AgentSettings
-from edge_agent.stance import take_stance
 from fedmq_core.learning.rows import Rows
-from fedmq_core.protocol.messages import Job
 from fedmq_core.tasks.task import Task
 from tests.support.data import readings, task, write_rows
-from tests.support.ledgers import GUARANTEE, Device
+from tests.support.ledgers import GUARANTEE, Device, job_of
 from tests.support.sources import NOON, Following
 
 VALUES = np.random.default_rng(0).normal(size=2000).round(6)  # each names its reading
@@ -33,15 +28,14 @@ CAPS = {
 class Logger(Device):
     """Each stance is taken as after a restart, from what the store and the ledger hold."""
 
-    def __init__(self, folder, recipe="records", cap="all", dated=True):
-        super().__init__(folder)
+    def __init__(self, folder, recipe="records", cap="all", dated=True, protect="10s"):
+        super().__init__(folder, protect=protect)
         self.dated = dated
         self.following = Following(file=folder / "{room}.csv")
         columns = Task.model_validate(
             {"label": "y", "classes": ["off", "on"], "features": ["a"], **RECIPES[recipe]}
         ).columns
-        terms = {"guarantee": GUARANTEE, "reserve": GUARANTEE.charge(GUARANTEE.budget, 1)}
-        self.job = Job(id=1, uid=b"", columns=columns, holdout=0.2, **terms, **CAPS[cap])
+        self.job = job_of(columns=columns, holdout=0.2, protect="reading", **CAPS[cap])
 
     def log(self, room, numbers, values=VALUES):
         path = self.folder / f"{room}.csv"
@@ -55,31 +49,33 @@ class Logger(Device):
             path.unlink()
         self.following = Following(file=self.folder / "{room}.csv")
 
-    def answer(self, held_out, job=None, spend=SPEND, name="pi"):
+    def answer(self, held_out, spend=SPEND, name="pi"):
         """The training and the held-out rows."""
-        credentials = SimpleNamespace(membership=SimpleNamespace(device=name), folder=None)
-        ready = take_stance(
-            job or self.job, credentials, AgentSettings(), self.following.poll(), self.ledger
-        )
-        with self.database.transaction():
-            charge = GUARANTEE.charge(spend, 1)
-            self.ledger.charge(ready.allotment, spend, held_out, "shared", charge)
-        return [Rows.joined(list(each.blocks)).features for each in ready[1:]]
+        ready = self.stance(self.job, self.following.poll(), name)
+        if ready == "budget_spent":
+            raise Overdrawn
+        self.pay(ready, spend, "held_out" if held_out else "training")
+        return [
+            Rows.joined(list(each.blocks)).features for each in (ready.training, ready.held_out)
+        ]
 
 
 @pytest.mark.parametrize("cap", CAPS)
 @pytest.mark.parametrize(
-    ("recipe", "dated"), [*((each, True) for each in RECIPES), ("records", False)]
+    ("recipe", "dated", "protect"),
+    [
+        *((each, True, "10s") for each in RECIPES),
+        *((each, dated, "reading") for each in RECIPES if "records" in each for dated in (0, 1)),
+    ],
 )
-def test_newer_readings_and_rooms_leave_the_rows_as_they_were(tmp_path, recipe, dated, cap):
-    device = Logger(tmp_path, recipe, cap, dated)
+def test_newer_readings_leave_the_rows_as_they_were(tmp_path, recipe, dated, protect, cap):
+    device = Logger(tmp_path, recipe, cap, dated, protect)
     device.log("hall", range(300))
     device.log("lab", range(300), VALUES[::-1])
     before = device.answer(held_out=False, spend=SPEND / 2)
     device.log("hall", range(300, 350))
     device.answer(held_out=False, spend=SPEND / 2)
     device.log("lab", range(400, 450), VALUES[::-1])
-    device.log("attic", range(100), VALUES[1000:])
     for rows, earlier in zip(device.answer(held_out=True), before, strict=True):
         np.testing.assert_array_equal(rows, earlier)
 
@@ -106,10 +102,28 @@ CHANGES = {
 }
 
 
-@pytest.mark.parametrize("dated", [True, False])
 @pytest.mark.parametrize("change", CHANGES)
-def test_other_rows_pay_for_both_training_and_evaluation(tmp_path, change, dated):
-    device = Logger(tmp_path, dated=dated)
+def test_whatever_becomes_of_the_readings_a_period_of_time_stays_on_its_side(tmp_path, change):
+    device = Logger(tmp_path)
+    device.log("hall", range(300), np.arange(300))
+    trained, _ = device.answer(held_out=False)
+    device.lose_the_readings()
+    for room, (numbers, _) in CHANGES[change].items():
+        device.log(room, numbers, np.arange(300))
+    _, held_out = device.answer(held_out=True)
+    assert len(held_out)
+    assert not np.isin(held_out // 10, trained // 10).any()
+
+
+@pytest.mark.parametrize(
+    ("change", "dated"),
+    [
+        *((each, False) for each in CHANGES),
+        *((each, True) for each in CHANGES if "values" not in each),
+    ],
+)
+def test_other_records_pay_for_both_training_and_evaluation(tmp_path, change, dated):
+    device = Logger(tmp_path, dated=dated, protect="reading")
     device.log("hall", range(300))
     device.answer(held_out=False)
     device.lose_the_readings()

@@ -1,17 +1,21 @@
 """A ledger by itself, and files to spend it on."""
 
-from edge_agent.budget.ledger import Ledger, Overdrawn
+from types import SimpleNamespace
+
+import numpy as np
+
+from edge_agent.budget.ledger import Ledger
 from edge_agent.budget.schema import MIGRATIONS
-from edge_agent.rows.making import row_makers
-from edge_agent.rows.selection import chosen_rows
 from edge_agent.settings import AgentSettings
+from edge_agent.stance import Ready, take_stance
 from fedmq_core.database import open_database
 from fedmq_core.learning.rows import Schema
 from fedmq_core.privacy.accounting import Guarantee
 from fedmq_core.protocol.messages import Job
-from tests.support.data import CLASSES, readings, task
+from tests.support.data import CLASSES, readings
 from tests.support.sources import Following
 
+NUMBERED = Schema(label="y", classes=["off", "on"], features=["n"])
 GUARANTEE = Guarantee(epsilon=3, delta=1e-6)
 
 
@@ -33,39 +37,53 @@ def logged(rows, seed=0):
 OLD, NEW = logged(600), logged(600, seed=1)
 
 
-def makers_for(readings):
-    schema = Schema(label="none", classes=[], features=readings.names[-1:])
-    return row_makers(readings, schema, labelled=False)
+def job_of(number=1, columns=NUMBERED, guarantee=GUARANTEE, **terms):
+    usual = {"max_rows": 10**6, "protect": "1h"}
+    usual |= {"reserve": guarantee.charge(guarantee.budget, 1)} if guarantee else {}
+    return Job(id=number, uid=b"", columns=columns, guarantee=guarantee, **usual | terms)
+
+
+def numbers_in(rows):
+    values = [block.features[block.usable, 0] for block in rows.blocks]
+    return np.concatenate([np.zeros(0), *values]).tolist()
 
 
 class Device:
-    def __init__(self, folder, **settings):
+    """Its owner allows one default job, unless `settings` say otherwise."""
+
+    def __init__(self, folder=None, **settings):
         self.folder = folder
         self.database = open_database(None, MIGRATIONS, create=True)
-        self.ledger = Ledger(self.database, AgentSettings(lifetime_epsilon=3.1, **settings), "f")
+        self.settings = AgentSettings(**{"lifetime_epsilon": 3.1} | settings)
+        self.ledger = Ledger(self.database, self.settings, "f")
         self.jobs = 0
+        self.logs = {}
 
-    def makers(self, rows, write=",".join):
+    def stance(self, job, readings, name="pi"):
+        credentials = SimpleNamespace(membership=SimpleNamespace(device=name), folder=None)
+        return take_stance(job, credentials, self.settings, readings, self.ledger)
+
+    def pay(self, ready, spend, side="training"):
+        charge = ready.allotment.job.guarantee.charge(spend, 1)
+        self.ledger.charge(ready.allotment, spend, side, "shared", charge)
+
+    def read(self, rows, write=",".join, name="log.csv"):
+        """Each line gets its number, as the feature, and a label."""
+        path = self.folder / name
+        header = [f"Column {letter}" for letter in "abcdefghijk"[: len(rows[0])]]
+        lines = [["n", "y", *header], *([str(n), "on", *row] for n, row in enumerate(rows))]
+        path.write_text("".join(write(line) + "\n" for line in lines))
+        return self.logs.setdefault(name, Following(file=path)).poll()
+
+    def train(self, rows, write=",".join, name="log.csv", **terms):
+        return self.train_on(self.read(rows, write, name), **terms)
+
+    def train_on(self, readings, **terms):
+        """The numbers that a whole job uses and pays for."""
         self.jobs += 1
-        path = self.folder / f"{self.jobs}.csv"
-        header = [f"Column {self.jobs}{letter}" for letter in "abcdefghijk"[: len(rows[0])]]
-        path.write_text("".join(write(row) + "\n" for row in [header, *rows]))
-        return makers_for(Following(file=path).poll())
-
-    def train(self, rows, write=",".join, most_rows=10**6, guarantee=GUARANTEE):
-        """The positions that a whole job uses and pays for."""
-        return self.train_on(self.makers(rows, write), most_rows, guarantee)
-
-    def train_on(self, makers, most_rows=10**6, guarantee=GUARANTEE):
-        self.jobs, spend = self.jobs + 1, guarantee.budget
-        charge = guarantee.charge(spend, 1)
-        terms = {"columns": task().columns, "guarantee": guarantee, "reserve": charge}
-        job = Job(id=self.jobs, uid=b"", max_rows=most_rows, **terms)
-        try:
-            allotment = self.ledger.allot(job, makers, most_rows)
-        except Overdrawn:
+        ready = self.stance(job := job_of(self.jobs, **terms), readings)
+        if not isinstance(ready, Ready):
+            assert ready == "budget_spent"
             return []
-        self.ledger.charge(allotment, spend, False, "shared", charge)
-        return [
-            at for _, numbers in chosen_rows(makers, allotment.choice) for at in numbers.tolist()
-        ]
+        self.pay(ready, job.guarantee.budget)
+        return numbers_in(ready.training)

@@ -31,8 +31,8 @@ export function showJobs({ jobs, older }, chosen, isFirstPage) {
     Task: (job) => job.task,
     State: (job) => html("span", {}, stateBadge(job.state), " ", liveBadge(job)),
     Rounds: (job) => `${count(job.round)} of ${count(job.planned_rounds)}`,
+    Protects: (job) => job.protects,
     "Epsilon spent": spending,
-    "For one reading": (job) => job.epsilon !== null && brief(job.reading_epsilon ?? job.epsilon),
     "Held-out score": (job) => job.score && scoreText(job.score),
   };
   const status = older || !isFirstPage ? `Jobs ${jobs[0].id} to ${jobs.at(-1).id}` : "";

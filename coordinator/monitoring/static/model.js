@@ -50,7 +50,8 @@ export function modelCard(job) {
     evaluation && scores(evaluation.metrics),
     evaluation
       ? hint(
-          `On about ${plural(evaluation.rows.value, "row")} that the devices held out. `,
+          `On about ${plural(evaluation.rows.value, job.unit)} that `,
+          evaluation.held_out === false ? "it learnt from. " : "the devices held out. ",
           "Margins are two standard deviations, of the noise and the sample together.",
         )
       : empty("It has not been scored on held-out rows."),

@@ -5,7 +5,6 @@ import { card, empty, hint, meter } from "./parts.js";
 import { brief, plural } from "./words.js";
 
 const TITLE = "Privacy budget";
-const UNITS = { row: "each row", device: "each device's whole data" };
 const NOISES = {
   shared: "The devices shared the noise, trusting the coordinator to follow the protocol.",
   local: "Each device added the whole noise.",
@@ -19,18 +18,10 @@ const gauge = (name, spent, cap, tone) => [
   meter(spent, cap, name, tone),
 ];
 
-function spent({ epsilon, epsilon_cap: cap, delta, unit, noise }) {
+function spent({ epsilon, epsilon_cap: cap, delta, noise }) {
   return account(
     gauge("Spent by this job", epsilon, cap),
-    hint(`For ${UNITS[unit]}, at δ ${delta && delta.toExponential()}. `, epsilon > 0 && NOISES[noise]),
-  );
-}
-
-function reading({ epsilon, reading_epsilon: ofReading, unit }) {
-  const same = unit === "device" ? "It is part of its device's data." : "Each reading feeds one row.";
-  return account(
-    line("For one reading", `ε ${brief(ofReading ?? epsilon)}`),
-    hint(ofReading === null ? same : "A reading feeds several rows, so this is its upper bound."),
+    hint(`At δ ${delta && delta.toExponential()}. `, epsilon > 0 && NOISES[noise]),
   );
 }
 
@@ -61,5 +52,5 @@ export function privacyCard(job) {
     const off = "Privacy is off for this job: updates are encrypted and signed, but carry no noise.";
     return card("privacy", TITLE, empty(off));
   }
-  return card("privacy", TITLE, spent(job), reading(job), inherited(job), lifetime(job));
+  return card("privacy", TITLE, account(html("p", {}, job.promise)), spent(job), inherited(job), lifetime(job));
 }

@@ -4,13 +4,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from fedmq_core.learning.questions.counts import Census, Histogram, Magnitudes
+from fedmq_core.learning.questions.counts import Census, Histogram, Magnitudes, PeriodCount
 from fedmq_core.learning.questions.crowding import Crowding
 from fedmq_core.learning.questions.evaluation import Errors, Outcomes
 from fedmq_core.learning.questions.training import Curvature, Gradient, LocalEpochs, NewtonTerms
 
 Question = Annotated[
-    Census
+    PeriodCount
+    | Census
     | Magnitudes
     | Histogram
     | Crowding

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,25 +15,31 @@ from fedmq_core.records import Flags, Floats, Record
 
 MAX_VALUES = 300_000  # in an answer that is not of the weights' size, to keep it to one message
 
+Side = Literal["training", "held_out", "both"]
+
 
 class BaseQuestion(Record):
     """Computes one vector from the rows. With only blank rows the vector is zero."""
 
-    held_out: ClassVar[bool] = False  # asks about the rows that training never sees
     # A row in any of these bands counts as blank.
     screen: Annotated[list[Band], Field(max_length=MAX_BANDS)] | None = None
 
     @property
+    def side(self) -> Side:
+        """Which periods pay for it."""
+        return "training"
+
+    @property
     @abstractmethod
     def bound(self) -> float:
-        """Blanking any one row, whatever it holds, moves the vector by at most this L2 distance."""
+        """The most, in L2 distance, that leaving out any one period can move the vector."""
 
     @property
     def bound_l1(self) -> float:
         return math.sqrt(self.size) * self.bound
 
     def longest(self, rows: int) -> float:
-        """The L2 length that no answer from so many rows exceeds."""
+        """The L2 length that no answer from so many periods exceeds."""
         return rows * self.bound
 
     @property
@@ -50,9 +56,9 @@ class BaseQuestion(Record):
     def compute(self, rows: RowBlocks) -> Floats: ...
 
     def count(self, rows: RowBlocks) -> int:
-        """How many rows the answer stands for. Blanking a row moves it by at most one."""
+        """How many periods the answer stands for."""
         if self.screen:
-            return sum(int(self.usable(chunk).sum()) for chunk in chunks(rows))
+            return sum(chunk.periods_with(self.usable(chunk)) for chunk in chunks(rows))
         return rows.labelled
 
     def usable(self, rows: Rows) -> Flags:
@@ -61,21 +67,26 @@ class BaseQuestion(Record):
             usable &= ~band.holds(rows)
         return usable
 
+    def _weighed(self, rows: Rows) -> tuple[Floats, Rows]:
+        """Each row's share of its period; and the rows, with a stand-in label in the blank ones."""
+        usable = self.usable(rows)
+        labels = np.where(usable, rows.labels, 0)
+        return rows.shares(usable), Rows(rows.features, labels, rows.periods, rows.memo)
+
 
 class RowSum(BaseQuestion):
-    """A sum of one term for each row, so the longest term is the bound."""
+    """A sum over the periods, each the mean of its rows' terms. So the longest is the bound."""
 
     def compute(self, rows: RowBlocks) -> Floats:
         total = np.zeros(self.size)
         for chunk in chunks(rows):
-            usable = self.usable(chunk)
-            labels = np.where(usable, chunk.labels, 0)
-            total += self._sum(Rows(chunk.features, labels, chunk.memo), usable.astype(np.float64))
+            counts, filled = self._weighed(chunk)
+            total += self._sum(filled, counts)
         return total
 
     @abstractmethod
     def _sum(self, rows: Rows, counts: Floats) -> Floats:
-        """`counts` is 1 for each row that is in the sum, and 0 for each blank one."""
+        """`counts` is each row's share of its period, and 0 for a blank one."""
 
 
 def chunks(rows: RowBlocks) -> Iterator[Rows]:

@@ -8,16 +8,45 @@ import numpy as np
 from pydantic import Field
 
 from fedmq_core.learning.predictor import Scaling
-from fedmq_core.learning.questions.base import MAX_VALUES, RowSum, tally
-from fedmq_core.learning.rows import MAX_FEATURES, Rows, Schema
+from fedmq_core.learning.questions.base import MAX_VALUES, BaseQuestion, RowSum, Side, tally
+from fedmq_core.learning.rows import MAX_FEATURES, RowBlocks, Rows, Schema
 from fedmq_core.records import Floats
 
 MAX_BINS = 4096
 FEW_COLUMNS = 24  # so many may always be asked about, as one may stand more than once
 
 
+class PeriodCount(BaseQuestion):
+    """The periods that have a row to train on.
+
+    No part of a period moves it further than the whole does. So a job may ask it of weeks, and go
+    on to protect days.
+    """
+
+    kind: Literal["period_count"] = "period_count"
+
+    @property
+    def side(self) -> Side:
+        """It is asked before the job has settled which periods it holds out."""
+        return "both"
+
+    @property
+    def bound(self) -> float:
+        return 1.0
+
+    @property
+    def size(self) -> int:
+        return 1
+
+    def _suits(self, schema: Schema) -> bool:
+        return True
+
+    def compute(self, rows: RowBlocks) -> Floats:
+        return np.array([self.count(rows)], np.float64)
+
+
 class Census(RowSum):
-    """The rows of each class. Rows with a measured label are all of one."""
+    """The periods of each class; a mixed one is shared out. A measured label is all one class."""
 
     kind: Literal["census"] = "census"
     classes: int

@@ -1,13 +1,13 @@
 """Questions about how a model does on the held-out rows, beside a rival on the same rows."""
 
 import math
-from typing import Annotated, ClassVar, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from fedmq_core.learning.predictor import Predictor, softmax
-from fedmq_core.learning.questions.base import RowSum, tally
+from fedmq_core.learning.predictor import Predictor, class_scores, exact_product, softmax
+from fedmq_core.learning.questions.base import RowSum, Side, tally
 from fedmq_core.learning.rows import Labels, Rows, Schema
 from fedmq_core.records import Floats
 
@@ -23,11 +23,19 @@ ERROR_CAP = 3.0  # in spreads of the label
 
 
 class _Evaluation(RowSum, Predictor):
-    held_out: ClassVar[bool] = True
     rival: Predictor | None = None
+    on_training_rows: bool | None = None  # for a job with too few periods to hold any out
+
+    @property
+    def side(self) -> Side:
+        return "training" if self.on_training_rows else "held_out"
 
     def _suits(self, schema: Schema) -> bool:
         return Predictor.fits(self, schema) and (self.rival is None or self.rival.fits(schema))
+
+
+def _outputs(predictor: Predictor, rows: Rows) -> Floats:
+    return exact_product(predictor.scaling.rounded_inputs(rows.features), predictor.matrix)
 
 
 class OutcomeParts(NamedTuple):
@@ -91,9 +99,11 @@ class Outcomes(_Evaluation):
 
     def _sum(self, rows: Rows, counts: Floats) -> Floats:
         classes, labels = len(self.priorities), rows.labels
-        scores = self.scores(rows.features)
+        scores = class_scores(_outputs(self, rows))
         predicted = scores.argmax(axis=1)
-        rivals = self.rival.scores(rows.features).argmax(axis=1) if self.rival else predicted
+        rivals = (
+            class_scores(_outputs(self.rival, rows)).argmax(axis=1) if self.rival else predicted
+        )
         leads = counts * (predicted == labels) - counts * (rivals == labels)
         is_wrong = 1 - np.eye(classes)
         cells = tally(labels * classes + predicted, counts, classes**2).reshape(classes, classes)
@@ -145,8 +155,11 @@ class Errors(_Evaluation):
         return np.array(terms, np.float64) @ counts
 
     def _errors(self, predictor: Predictor, rows: Rows) -> Floats:
+        label = predictor.label_scaling
+        assert label
         assert self.label_scaling
         with np.errstate(over="ignore", invalid="ignore"):
-            errors = np.abs(predictor.estimates(rows.features) - rows.labels)
+            estimates = label.centre + label.spread * _outputs(predictor, rows)[:, 0]
+            errors = np.abs(estimates - rows.labels)
             capped: Floats = np.fmin(errors / self.label_scaling.spread / ERROR_CAP, 1)  # NaN too
         return capped

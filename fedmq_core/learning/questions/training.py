@@ -6,7 +6,14 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from fedmq_core.learning.predictor import INPUT_LIMIT, Predictor, Scaling, class_scores, softmax
+from fedmq_core.learning.predictor import (
+    INPUT_LIMIT,
+    Predictor,
+    Scaling,
+    class_scores,
+    exact_product,
+    softmax,
+)
 from fedmq_core.learning.questions.base import MAX_VALUES, BaseQuestion, RowSum
 from fedmq_core.learning.rows import MAX_ROWS, RowBlocks, Rows, Schema
 from fedmq_core.learning.triangles import pack_symmetric, triangle_size, unpack_lower
@@ -15,6 +22,7 @@ from fedmq_core.records import Flags, Floats, Integers, Vector32
 MAX_COUNT = 2**31
 MAX_RATE = 1000
 MAX_STEPS = 100_000  # in one answer, so that a few bytes cannot ask for days of work
+FEWEST_ROWS_TIMED = 1024  # local epochs on fewer take as long as on so many
 
 Clip = Annotated[float, Field(ge=1e-6, le=1e6)]
 Rate = Annotated[float, Field(gt=0, le=MAX_RATE)]
@@ -24,7 +32,7 @@ Emphasis = Annotated[float, Field(gt=0, le=1)]
 
 
 def _whitened(inputs: Floats, whitening: Floats | None) -> Floats:
-    return inputs if whitening is None else inputs @ unpack_lower(whitening)
+    return inputs if whitening is None else exact_product(inputs, unpack_lower(whitening))
 
 
 def _can_whiten(whitening: Floats | None, schema: Schema) -> bool:
@@ -62,8 +70,8 @@ class Curvature(RowSum):
         return is_sized and _can_whiten(self.whitening, schema)
 
     def _sum(self, rows: Rows, counts: Floats) -> Floats:
-        inputs = _whitened(self.scaling.inputs(rows.features), self.whitening)
-        inputs *= _shortening(_lengths(inputs), self.clip) * counts[:, None]
+        inputs = _whitened(self.scaling.rounded_inputs(rows.features), self.whitening)
+        inputs *= _shortening(_lengths(inputs), self.clip) * np.sqrt(counts)[:, None]
         return pack_symmetric(inputs.T @ inputs)
 
 
@@ -85,13 +93,11 @@ class _Training(BaseQuestion, Predictor):
 
     def usable(self, rows: Rows) -> Flags:
         """Rows with no reading at all would all stand at the centre, and pin the model there."""
-        usable, may_be_empty = super().usable(rows), np.isnan(rows.features[:, 0])
-        usable[may_be_empty] &= ~np.isnan(rows.features[may_be_empty]).all(axis=1)
-        return usable
+        return super().usable(rows) & rows.have_a_reading
 
     def _inputs(self, rows: Rows, whitening: Floats | None = None) -> _Inputs:
         def derive() -> _Inputs:
-            standard = self.scaling.inputs(rows.features)
+            standard = self.scaling.rounded_inputs(rows.features)
             whitened = _whitened(standard, whitening)
             return _Inputs(standard, whitened, _lengths(whitened))
 
@@ -104,30 +110,40 @@ class _Training(BaseQuestion, Predictor):
 
 
 class Gradient(_Training, RowSum):
-    """The sum of the rows' gradients in the whitened space, each first shortened to `clip`."""
+    """The sum of the periods' mean gradients in the whitened space.
+
+    Each row's is first shortened to `clip`. Rows pull in different directions, so their mean is
+    shorter, and can be held to a `period_clip` that needs less noise.
+    """
 
     kind: Literal["gradient"] = "gradient"
     whitening: Vector32 | None = None
     clip: Clip
+    period_clip: Clip | None = None
 
     @property
     def bound(self) -> float:
-        return self.clip
+        return min(self.clip, self.period_clip or math.inf)
 
     @property
     def bound_l1(self) -> float:
         # The residual of a row's own class is as large as all the others together.
         inputs, outputs = self.matrix.shape
-        return math.sqrt(inputs * min(outputs, 4)) * self.clip
+        return min(math.sqrt(inputs * min(outputs, 4)) * self.clip, super().bound_l1)
 
     def _suits(self, schema: Schema) -> bool:
         return super()._suits(schema) and _can_whiten(self.whitening, schema)
 
     def _sum(self, rows: Rows, counts: Floats) -> Floats:
         inputs = self._inputs(rows, self.whitening)
-        errors = self.residuals(inputs.standard @ self.matrix, rows.labels)
+        errors = self.residuals(exact_product(inputs.standard, self.matrix), rows.labels)
         errors *= _shortening(inputs.lengths * _lengths(errors), self.clip)
-        gradient: Floats = inputs.whitened.T @ (errors * self._emphasised(rows, counts))
+        errors *= self._emphasised(rows, counts)
+        if self.period_clip:
+            means = (rows.by_period(inputs.whitened * output[:, None]) for output in errors.T)
+            lengths = np.sqrt(sum(_lengths(mean) ** 2 for mean in means))
+            errors *= rows.by_row(_shortening(lengths, self.period_clip))
+        gradient: Floats = inputs.whitened.T @ errors
         return gradient.ravel()
 
 
@@ -175,7 +191,7 @@ class NewtonTerms(_Training, RowSum):
 class LocalEpochs(_Training):
     """FedAvg's step: how mini-batch SGD changes the weights, times this device's share.
 
-    The share is rows / `full_rows`, at most one. The whole result is shortened to `clip`.
+    The share is periods / `full_rows`, at most one. The whole result is shortened to `clip`.
     """
 
     kind: Literal["local_epochs"] = "local_epochs"
@@ -189,7 +205,7 @@ class LocalEpochs(_Training):
 
     @property
     def bound(self) -> float:
-        # One row can turn the whole update around.
+        # One period can turn the whole update around.
         return 2 * self.clip if self.clip else math.inf
 
     def longest(self, rows: int) -> float:
@@ -203,30 +219,37 @@ class LocalEpochs(_Training):
     def compute(self, rows: RowBlocks) -> Floats:
         change = np.zeros_like(self.matrix)
         shuffler = np.random.default_rng(self.shuffle_seed)
-        labelled = max(rows.labelled, 1)
-        epochs = max(min(self.epochs, MAX_ROWS // labelled), 1)
-        batch_size = max(self.batch_size, math.ceil(epochs * labelled / MAX_STEPS))
+        # Privately, no label may decide how much work there is, and a few rows hardly do.
+        places = max(rows.places, FEWEST_ROWS_TIMED) if self.clip else max(rows.labelled, 1)
+        epochs = max(min(self.epochs, MAX_ROWS // places), 1)
+        batch_size = max(self.batch_size, math.ceil(epochs * places / MAX_STEPS))
         for _ in range(epochs):
             for number in shuffler.permutation(len(rows.blocks)).tolist():
                 block = rows.blocks[number]
-                if not (usable := block.usable).all():
-                    block = block[usable]  # the whole update is clipped, so rows may move here
+                if not (self.clip or (usable := block.usable).all()):
+                    block = block[usable]
                 change = self._descend(change, block, shuffler.permutation(len(block)), batch_size)
+            if self.clip and (spare := places - rows.places):
+                self._descend(change, self._blank(spare), np.arange(spare), batch_size)
         update: Floats = change.ravel() * (self.count(rows) / self.full_rows)
         if self.clip:
             update *= self.clip / max(float(np.linalg.norm(update)), self.clip)
         return update
 
+    def _blank(self, rows: int) -> Rows:
+        return Rows(np.full((rows, len(self.scaling)), np.nan), np.zeros(rows, np.int64))
+
     def _descend(self, change: Floats, rows: Rows, order: Integers, batch_size: int) -> Floats:
-        """A screened row still takes its turn, or the time would count the rows in any band."""
+        """A blank row takes its turn, or the time would count those of any class or band."""
         start, inputs = self.matrix, self._inputs(rows).standard
-        counts = self.usable(rows).astype(np.float64)
+        counts, rows = self._weighed(rows)
         emphasis = self._emphasised(rows, counts)
         kept = max(1 - self.learning_rate * self.proximal, 0)  # the pull never overshoots
         for first in range(0, len(rows), batch_size):
             chosen = order[first : first + batch_size] if batch_size < len(rows) else slice(None)
             batch = inputs[chosen]
             errors = self.residuals(batch @ (start + change), rows.labels[chosen])
-            gradient = batch.T @ (errors * emphasis[chosen]) / max(counts[chosen].sum(), 1)
-            change = kept * change - self.learning_rate * gradient
+            weight = counts[chosen].sum()
+            gradient = batch.T @ (errors * emphasis[chosen]) / (weight or 1)
+            change = (kept if weight else 1) * change - self.learning_rate * gradient
         return change

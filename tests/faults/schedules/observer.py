@@ -16,6 +16,8 @@ import msgpack
 import numpy as np
 
 from coordinator.strategies.plan import Plan
+from edge_agent.budget.balances import Balances
+from edge_agent.rows.permit import CALENDAR, POSITIONS
 from fedmq_core.errors import Dropped
 from fedmq_core.privacy import noise
 from fedmq_core.privacy.door import PlainDoor, PrivateDoor
@@ -165,8 +167,9 @@ class Observer:
     def audit_ledger(self, device, database):
         """Call it when nothing is uncommitted."""
         keys, stored = self._specs[device].logbook.keys, np.zeros(WHOLE_DEVICE + 1)
-        for start, stop, rho in database.execute("SELECT start, stop, rho FROM spans"):
-            stored[:WHOLE_DEVICE][(start <= keys) & (keys < stop)] = rho
+        is_dated = self._specs[device].logbook.is_dated
+        for start, stop, spent in Balances(database).of(CALENDAR if is_dated else POSITIONS):
+            stored[:WHOLE_DEVICE][(start <= keys) & (keys < stop)] = spent.rho
         by_job = Counter()
         for (packed,) in database.execute("SELECT account FROM jobs"):
             account = msgpack.unpackb(packed)

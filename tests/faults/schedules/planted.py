@@ -12,8 +12,8 @@ from coordinator.round_store import RoundStore
 from edge_agent.agent import Agent
 from edge_agent.answerer import Answerer
 from edge_agent.budget.job_accounts import JobAccount
+from edge_agent.budget.ledger import Ledger
 from edge_agent.budget.newest_answer import NewestAnswer
-from edge_agent.budget.row_accounts import RowAccounts
 from fedmq_core.errors import Dropped
 from fedmq_core.privacy.secure_sum.masker import Masker
 from fedmq_core.protocol.messages import Query, Update
@@ -64,9 +64,9 @@ def a_device_trusts_the_coordinator_to_keep_to_the_budget(total, account):
     return 0
 
 
-@breaks(observer.LIFETIME_BUDGET, RowAccounts, "open_calendar")
-def each_job_finds_the_readings_unspent(open_calendar, accounts, spans, cuts):
-    open_calendar(accounts, [], cuts)
+@breaks(observer.LIFETIME_BUDGET, Ledger, "affordable")
+def each_job_finds_the_readings_unspent(affordable, ledger, job, extents):
+    return extents
 
 
 @breaks(observer.CHARGES_STAY, Answerer, "answer")

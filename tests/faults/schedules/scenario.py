@@ -83,6 +83,7 @@ def _device(dice, number):
     lifetime = EPSILON * dice.choice([1.01, 1.3, 1.6, 3])  # enough for one job, two, or several
     settings = AgentSettings(
         profile="generic",
+        protect=dice.choice(["reading", "1s", "2s"]),
         allow_no_privacy=dice.random() < 0.95,
         noise="local" if dice.random() < 0.1 else "shared",
         lifetime_epsilon=lifetime,
@@ -108,7 +109,7 @@ def _task(dice, size, may_repeat):
                 "epsilon": EPSILON,
                 "noise": rarely(0.15, "local", "shared"),
                 "mechanism": rarely(0.15, "laplace", "gaussian"),
-                "unit": rarely(0.1, "device", "row"),
+                "protect": rarely(0.1, "device"),
             },
             "training": {
                 "strategy": dice.choice(["auto", "fedavg", "fedavg", "fedprox", "fedadam"]),

@@ -1,0 +1,124 @@
+"""A job's rows where it protects periods of time. Each period's come from its readings alone."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from edge_agent.formats.names import Unfit
+from edge_agent.formats.table import distinct
+from edge_agent.readings.labels import Mark
+from edge_agent.rows.excerpts import Excerpt, Excerpts, Piece, block_reader
+from edge_agent.rows.feeds import Feed
+from edge_agent.rows.maker import RowMaker
+from edge_agent.rows.making import makers_of
+from edge_agent.rows.permit import EVERYTHING, Permit
+from edge_agent.rows.scenes import Casting
+from edge_agent.rows.selection import every_so_many
+from edge_agent.rows.switches import switches_in
+from fedmq_core.learning.rows import Rows, Schema, run_starts
+from fedmq_core.privacy.periods import DAY, Period
+from fedmq_core.records import Integers
+
+# A period is the mean of its rows, so a few from all over it do as well as many.
+FEWEST_KEPT, MOST_KEPT = 16, 1024
+MOST_TRIED = 2**14  # of a period's rows, among which to find those that have labels
+_CELLS_TRIED = 2**19
+_USUAL_HISTORY = 730 * DAY.length  # that a device's limit on rows is spread over
+
+Pieces = dict[Feed, list[Piece]]
+
+
+class PeriodRows:
+    def __init__(
+        self, feeds: Sequence[Feed], marks: list[Mark], schema: Schema, period: Period
+    ) -> None:
+        """`feeds` have one kind of clock, and only the columns of the task."""
+        self._feeds, self._marks, self._schema, self._period = feeds, marks, schema, period
+        self._places = {feed: place for place, feed in enumerate(feeds)}
+        self._switches = list(switches_in(feeds, schema.recipe))
+        self._most_tried = min(max(_CELLS_TRIED // len(schema.features), MOST_KEPT), MOST_TRIED)
+
+    def rows(self, permit: Permit, most_rows: int) -> Iterator[Rows]:
+        share = most_rows * self._period.length // _USUAL_HISTORY
+        kept = min(max(share, FEWEST_KEPT), MOST_KEPT, most_rows)
+        for numbers, pieces in self._in_batches(self._pieces(permit)):
+            if rows := self._made(numbers, pieces):
+                yield thinned(rows, kept)
+
+    def _pieces(self, permit: Permit) -> dict[int, Pieces]:
+        """By the period's number."""
+        found: dict[int, Pieces] = defaultdict(lambda: defaultdict(list))
+        read, unpaid = block_reader(), set()
+        for feed in self._feeds:
+            for block in (stream := feed.stream).blocks():
+                numbers = self._period.numbers(stream.times(block))
+                allowed = permit.allows(stream, block)
+                if stream.timing == "own":  # charged by position, so a part cannot pay for itself
+                    unpaid.update(distinct(numbers[~allowed]).tolist())
+                places = np.flatnonzero(allowed)
+                places = places[np.argsort(numbers[places], kind="stable")]
+                for own in np.split(places, run_starts(numbers[places]))[1:]:
+                    run = range(own[0], own[-1] + 1)
+                    piece = Piece(partial(read, feed, block), run if len(run) == len(own) else own)
+                    found[int(numbers[own[0]])][feed].append(piece)
+        return {number: found[number] for number in sorted(found.keys() - unpaid)}
+
+    def _in_batches(self, periods: dict[int, Pieces]) -> Iterator[tuple[range, Pieces]]:
+        """Without a recipe a row is one record, so small periods can safely be made together."""
+        room = 0 if self._schema.recipe else self._most_tried
+        batch: Pieces = defaultdict(list)
+        numbers, records = range(0), 0
+        for number, pieces in periods.items():
+            size = sum(len(piece.places) for own in pieces.values() for piece in own)
+            if batch and records + size > room:
+                yield numbers, batch
+                batch, records = defaultdict(list), 0
+            numbers, records = range(numbers.start if batch else number, number + 1), records + size
+            for feed, own in pieces.items():
+                batch[feed] += own
+        if batch:
+            yield numbers, batch
+
+    def _made(self, numbers: range, pieces: Pieces) -> Rows | None:
+        times = self._period.times(numbers)
+        excerpts = Excerpts(self._excerpts(times.start, pieces), times, self._marks)
+        makers = makers_of(Casting(excerpts, self._schema, labelled=True).scenes, self._schema)
+        available = sum(slot.rows for maker in makers for slot in maker.slots(EVERYTHING))
+        chosen = every_so_many(makers, EVERYTHING, max(math.ceil(available / self._most_tried), 1))
+        try:
+            parts = [self._rows_of(maker, each, numbers) for maker, each in chosen]
+        except Unfit:  # to sit out would show how many readings this period has
+            return None
+        return Rows.joined(parts) if parts else None
+
+    def _rows_of(self, maker: RowMaker, chosen: Integers, periods: range) -> Rows:
+        rows = maker.rows(chosen, EVERYTHING)
+        if len(periods) == 1:  # its last row may stand just after its end
+            return rows.in_periods(np.full(len(rows), periods.start, np.int64))
+        return rows.in_periods(self._period.numbers(maker.times(chosen)))
+
+    def _excerpts(self, start: int, pieces: Pieces) -> list[Feed]:
+        def excerpt(feed: Feed) -> Feed:
+            return replace(feed, stream=Excerpt(feed.stream, pieces[feed]))
+
+        own = {feed: excerpt(feed) for feed in pieces}
+        held = list(filter(None, (switch.at_start(start, own) for switch in self._switches)))
+        for feed, reading in held:
+            pieces[feed].insert(0, Piece.of(reading))
+        own |= {feed: excerpt(feed) for feed in dict(held)}
+        return [own[feed] for feed in sorted(own, key=self._places.__getitem__)]
+
+
+def thinned(rows: Rows, most: int) -> Rows:
+    """Evenly, to so many in each period. Blank ones fill it up, so that labels decide no size."""
+    assert rows.periods is not None
+    rows = rows[np.lexsort((~rows.usable, rows.periods))]
+    usable = rows.usable
+    sizes = rows.by_row(np.maximum(rows.by_period(usable.astype(np.float64)), most))
+    ranks = np.arange(len(rows)) - rows.by_row(rows.starts.astype(np.float64))
+    is_due = ranks * most // sizes > (ranks - 1) * most // sizes
+    return rows[is_due & (ranks < sizes)]

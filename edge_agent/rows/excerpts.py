@@ -1,0 +1,114 @@
+"""A period's readings, as if the device had read nothing else.
+
+Rows made from an excerpt cannot depend on another period, not even on where the store has cut its
+blocks or found its clock to jump. That is what bounds a period's part in every answer.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from edge_agent.formats.table import Batch, Column
+from edge_agent.readings.labels import Mark
+from edge_agent.readings.stream import ALL, RECENT_TIMES, Block, Records, clock_jumps
+from edge_agent.rows.feeds import Feed
+from edge_agent.rows.permit import overlap
+from fedmq_core.records import Integers
+
+_BLOCK_RECORDS = 4096
+_CACHED_BLOCKS = 16  # as one may hold many short periods
+
+
+class Piece(NamedTuple):
+    """Some records of a stored block, which are read only when they are needed."""
+
+    read: Callable[[], Batch]
+    places: range | Integers
+
+    @classmethod
+    def of(cls, batch: Batch) -> "Piece":
+        return cls(lambda: batch, range(len(batch)))
+
+
+class Excerpt(Records):
+    def __init__(self, stream: Records, pieces: Sequence[Piece]) -> None:
+        self.id, self.identity, self.timing = stream.id, stream.identity, stream.timing
+        self.names = stream.names
+        self._pieces = pieces
+        self._edges = [0, *accumulate(len(piece.places) for piece in pieces)]
+        self.positions = range(self._edges[-1])
+        self._last_read: dict[tuple[int, int], Batch] = {}
+        self._blocks = list(self._cut())
+        self.last = self._blocks[-1]
+
+    @property
+    def extent(self) -> range:
+        ends = self._blocks[0], self._blocks[-1]
+        return range(min(it.earliest for it in ends), max(it.latest for it in ends) + 1)
+
+    def blocks(self, positions: range = ALL) -> list[Block]:
+        return [it for it in self._blocks if overlap(range(it.start, it.stop), positions)]
+
+    def blocks_during(self, times: range) -> list[Block]:
+        return [it for it in self._blocks if it.latest >= times.start and it.earliest < times.stop]
+
+    def times(self, block: Block) -> Integers:
+        return self._read(block.start, block.stop).times
+
+    def columns(self, block: Block, names: Sequence[str]) -> list[Column]:
+        return list(map(self._read(block.start, block.stop).column, names))
+
+    def _read(self, start: int, stop: int) -> Batch:
+        if (start, stop) not in self._last_read:
+            self._last_read = {(start, stop): self._gather(start, stop)}
+        return self._last_read[start, stop]
+
+    def _cut(self) -> Iterator[Block]:
+        recording, recent = 0, np.zeros(0, np.int64)
+        for first in range(0, len(self), _BLOCK_RECORDS):
+            times = self._read(first, min(first + _BLOCK_RECORDS, len(self))).times
+            jumps = set(clock_jumps(recent, times))
+            recent = times[-RECENT_TIMES:]
+            for start, stop in pairwise(sorted({0, *jumps, len(times)})):
+                recording += start in jumps
+                earliest, latest = int(times[start:stop].min()), int(times[start:stop].max())
+                yield Block(0, recording, first + start, first + stop, earliest, latest, 0.0)
+
+    def _gather(self, start: int, stop: int) -> Batch:
+        parts = []
+        for at in range(bisect_right(self._edges, start) - 1, bisect_left(self._edges, stop)):
+            (read, places), edge = self._pieces[at], self._edges[at]
+            wanted = places[max(start - edge, 0) : stop - edge]
+            if isinstance(wanted, range):
+                wanted = np.arange(wanted.start, wanted.stop)
+            parts.append(read()[wanted])
+        return Batch.joined(parts)
+
+
+def block_reader() -> Callable[[Feed, Block], Batch]:
+    """Of the columns that a feed names."""
+
+    @lru_cache(maxsize=_CACHED_BLOCKS)
+    def read(feed: Feed, block: Block) -> Batch:
+        names = list(feed.names.values())
+        columns = dict(zip(names, feed.stream.columns(block, names), strict=True))
+        return Batch(feed.stream.times(block), columns)
+
+    return read
+
+
+@dataclass(frozen=True)
+class Excerpts:
+    feeds: list[Feed]
+    times: range
+    all_marks: list[Mark]
+    name: str = "a period"
+
+    def marks(self, label: str) -> list[Mark]:
+        parts = ((it, overlap(range(it.start, it.stop), self.times)) for it in self.all_marks)
+        return [mark._replace(start=part.start, stop=part.stop) for mark, part in parts if part]

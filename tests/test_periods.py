@@ -1,0 +1,280 @@
+"""Whatever a task asks and a period holds, that period counts once, and no other feels it."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edge_agent.formats.names import Unfit
+from edge_agent.protected_period import protected_period
+from edge_agent.rows import by_period, spool
+from edge_agent.stance import Ready
+from fedmq_core.learning.rows import Rows
+from fedmq_core.privacy.periods import CANDIDATES, DAY, DEVICE, READING, WEEK, Period
+from tests.support.flats import HOUR, SECOND, START, columns_of, stored
+from tests.support.ledgers import Device, job_of, numbers_in
+from tests.support.questions import SPEND, door_for, loss, questions
+
+SENSORS = {
+    "hall/climate": ["a", "b", "y"],
+    "hall/copy": ["a", "b", "y"],
+    "lab/heat": ["a"],
+    "lab/door": ["door"],
+    "lab/presence": ["y"],
+    "hall/door": ["door"],
+    "weather": ["wind"],
+}
+STATISTICS = ["last", "mean", "std", "min", "max", "range", "rms", "slope", "change"]
+PERIODS = 7
+
+
+def random_task(dice, length):
+    """With windows, ages and look-aheads of up to many periods, where the task allows them."""
+
+    def lasting(*shares):
+        return f"{length * dice.choice(shares) / SECOND / 60:.3f}m"
+
+    features, sections = ["a", dice.choice(["b", "door", "wind"])], {}
+    kind = dice.choice(["records", "count", "time", "time", "time"])
+    statistics = [dice.choice(STATISTICS)]
+    if kind == "count":
+        sections["rows"] = {
+            "every": int(dice.choice([1, 3])),
+            "window": 4,
+            "statistics": statistics,
+        }
+    elif kind == "time":
+        rows = sections["rows"] = {"every": lasting(0.002, 0.013, 0.4)}
+        rows |= {"max_age": lasting(0.1, 1, 30)} if dice.random() < 0.7 else {}
+        rows |= (
+            {"window": lasting(0.01, 0.2), "statistics": statistics} if dice.random() < 0.5 else {}
+        )
+        if dice.random() < 0.3:
+            sections["labelling"] = {"within": lasting(0.01, 0.2)}
+    features = features if kind == "time" else ["a", "b"]
+    return columns_of(features, classes=("0", "1") * (dice.random() < 0.8), **sections)
+
+
+def random_period(dice, times, wild=False):
+    """Each sensor's reports within `times`, in the order in which they came."""
+    logs = {}
+    for topic, names in SENSORS.items():
+        count = dice.choice([0, 1, 30, 400] if wild else [0, 2, 30, 30, 60])
+        at = np.sort(dice.integers(times.start + 1, times.stop, count))
+        at = dice.permutation(at) if dice.random() < 0.2 else at
+        scale = 10.0 ** dice.integers(-9, 30) if wild else 1
+        values = {
+            name: dice.integers(0, 2, count)
+            if name in ("y", "door")
+            else dice.normal(size=count) * scale
+            for name in names
+        }
+        logs[topic] = (
+            at,
+            {k: np.where(dice.random(count) < 0.02, np.nan, v) for k, v in values.items()},
+        )
+    return logs
+
+
+def joined(periods):
+    return {
+        topic: (
+            np.concatenate([each[topic][0] for each in periods if topic in each]),
+            {
+                name: np.concatenate([each[topic][1][name] for each in periods if topic in each])
+                for name in names
+            },
+        )
+        for topic, names in SENSORS.items()
+    }
+
+
+def all_of(rows):
+    return Rows.joined([Rows(np.zeros((0, 2)), np.zeros(0), np.zeros(0, int)), *rows.blocks])
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_changing_all_of_one_period_moves_no_answer_past_its_bound(monkeypatch, seed):
+    dice = np.random.default_rng(seed)
+    monkeypatch.setattr(spool, "BLOCK_BYTES", dice.choice([200, 2**20]))
+    monkeypatch.setattr(spool, "MEMORY_BYTES", dice.choice([1000, 2**20]))
+    monkeypatch.setattr(by_period, "MOST_TRIED", dice.choice([100, 2**14]))
+    period = Period.of(dice.choice(["1h", "1d", "1w"]))
+    first, changed = int(period.numbers(np.array(START))), int(dice.integers(PERIODS))
+    spans = [period.times(range(first + each, first + each + 1)) for each in range(PERIODS + 1)]
+    contents = [random_period(dice, times) for times in spans[:-1]]
+    # What state a switch is in afterwards is a fact about later periods, so it is the same.
+    after = {it: ([spans[changed + 1].start], {k: [0] for k in SENSORS[it]}) for it in SENSORS}
+    columns = random_task(dice, period.length)
+    terms = {"max_rows": int(dice.choice([1, 50, 10**6])), "holdout": 0.3, "protect": str(period)}
+    job = job_of(columns=columns, is_named=True, **terms)
+    own = spans[changed]
+    marks = [("1", None, START, own.start), ("0", "lab", own.stop, spans[-1].stop)][
+        : dice.integers(3)
+    ]
+
+    def sides(content, own_marks):
+        logs = joined([*contents[:changed], content, after, *contents[changed + 1 :]])
+        readings = stored(logs, [*marks, *own_marks], at_once=dice.choice([7, 100, 5000]))
+        ready = Device().stance(job, readings)
+        assert ready.terms.period == period
+        return ready.training, ready.held_out
+
+    marks.append(("0", None, spans[-1].start, spans[-1].stop))
+    nothing = sides({}, [])
+    weights = dice.normal(size=3) * 10.0 ** dice.integers(-2, 4)
+    for content in (contents[changed], random_period(dice, own, wild=True)):
+        something = sides(content, [("1", None, own.start, own.stop)] * dice.integers(2))
+        for rows, without in zip(something, nothing, strict=True):
+            others = (every := all_of(rows))[every.periods != first + changed]
+            expected = all_of(without)
+            np.testing.assert_array_equal(*(it[it.usable].features for it in (others, expected)))
+            np.testing.assert_array_equal(*(it[it.usable].labels for it in (others, expected)))
+        for question in questions(weights, measured=not columns.classes):
+            for mechanism in ("gaussian", "laplace"):
+                door = door_for(question, mechanism)
+                losses = [
+                    loss(door, mechanism, *pair) for pair in zip(something, nothing, strict=True)
+                ]
+                assert sum(losses) <= SPEND
+                assert min(losses) == 0
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_without_times_one_run_of_records_moves_no_answer_past_its_bound(monkeypatch, seed):
+    """Also where a second log holds the same records, in other places."""
+    dice = np.random.default_rng(seed)
+    monkeypatch.setattr(spool, "BLOCK_BYTES", dice.choice([200, 2**20]))
+    window, every, ahead = (int(each) for each in dice.integers([1, 1, 0], [9, 5, 3]))
+    rules = {"every": every, "window": window, "statistics": [dice.choice(STATISTICS)]}
+    sections = {"rows": rules, "labelling": {"within": ahead} if ahead else None}
+    columns = columns_of(["a", "b"], **sections if seed % 4 else {})
+    length = columns.shortest_period.length
+    values = {"a": dice.normal(size=300), "b": dice.normal(size=300), "y": dice.integers(0, 2, 300)}
+    is_in_the_run = np.arange(300) // length == dice.integers(300 // length)
+
+    def sides(blank):
+        log = {name: np.where(blank, np.nan, each) for name, each in values.items()}
+        copy = {name: each[3 * length :] for name, each in log.items()}
+        logs = {"one": (np.zeros(300), log), "two": (np.zeros(len(copy["y"])), copy)}
+        readings = stored(dict(list(logs.items())[: 1 + seed % 2]), at_once=41, timing="none")
+        ready = Device().stance(job_of(columns=columns, holdout=0.3), readings)
+        assert ready.terms.period == columns.shortest_period
+        return ready.training, ready.held_out
+
+    pairs = list(zip(sides(False), sides(is_in_the_run), strict=True))
+    for question in questions(dice.normal(size=3)):
+        assert sum(loss(door_for(question), "gaussian", *pair) for pair in pairs) <= SPEND
+
+
+def test_a_task_cannot_read_the_newest_reading_by_copying_it_into_every_row():
+    minutes = np.arange(90)
+    logs = {"sensor": (START + 60 * SECOND * minutes, {"a": minutes, "y": minutes == 89})}
+    columns = columns_of(["a"], rows={"every": "2ms", "max_age": "61s"})
+    rows = Device().stance(job_of(columns=columns, max_rows=30_002), stored(logs)).training
+    assert rows.labelled == 2
+    assert max(len(block.starts) for block in rows.blocks) == 2
+
+
+def test_a_sensor_that_many_rooms_share_counts_once():
+    times = START + 60 * SECOND * np.arange(60)
+    logs = {f"{room}/climate": (times, {"a": times * 0, "y": times * 0}) for room in range(20)}
+    logs["weather"] = times, {"wind": times * 0}
+    columns = columns_of(["a", "wind"], rows={"every": "1m"})
+    rows = Device().stance(job_of(columns=columns), stored(logs)).training
+    assert (rows.places > 20, rows.labelled) == (True, 1)
+
+
+def flat_with_a_door(reports, values, name="door"):
+    times = START + 600 * SECOND * np.arange(6 * 30)
+    logs = {"lab/climate": (times, {"a": times * 0, "y": times * 0})}
+    logs["lab/door"] = [START + int(hours * HOUR) for hours in reports], {name: values}
+    rules = {"every": "10m", "sensors": {name: {"max_age": "24h"}}}
+    rows = (
+        Device().stance(job_of(columns=columns_of([name, "a"], rows=rules)), stored(logs)).training
+    )
+    return rows.labelled, numbers_in(rows)
+
+
+def test_each_hour_has_a_switchs_state_and_no_trace_of_when_it_was_reported():
+    hours, states = flat_with_a_door([0.5, 10.5], [1, 0])
+    assert (hours, states) == (30, [1] * 60 + [0] * 117)
+    _, with_a_visit = flat_with_a_door([0.5, 10.5, 12.01, 12.02], [1, 0, 1, 0])
+    assert with_a_visit == states
+
+
+def test_a_measured_value_stands_only_in_its_own_hour_however_long_the_task_lets_it():
+    assert flat_with_a_door([0.5, 10.5], [21.5, 0], "heat") == (2, [21.5] * 3 + [0] * 3)
+
+
+def test_a_switch_that_reports_steadily_brings_nothing_into_the_next_hour():
+    reports = 0.25 + np.arange(8) / 4.01
+    _, states = flat_with_a_door(reports, [0, 0, 0, 1, 0, 0, 0, 0])
+    assert states[:9] == [0] * 9
+
+
+def test_thinning_keeps_the_few_labelled_rows_of_a_long_period():
+    times = START + 60 * SECOND * np.arange(7 * 1440)
+    marks = [("1", None, START + 50 * HOUR, START + 50 * HOUR + 300 * SECOND)]
+    job = job_of(columns=columns_of(["a"]), protect="1w", max_rows=16)
+    rows = Device().stance(job, stored({"sensor": (times, {"a": np.arange(len(times))})}, marks))
+    assert (numbers_in(rows.training), rows.training.places) == (list(range(3000, 3005)), 16)
+
+
+@pytest.mark.parametrize(
+    ("owners", "offer", "named", "timing", "expected"),
+    [
+        ("1h", "1w", None, "calendar", "1w"),
+        ("1h", "reading", None, "calendar", "1h"),
+        ("1h", "reading", None, "own", "1h"),
+        ("1h", "1w", None, "none", "reading"),
+        ("5h", "1d", None, "calendar", "25h"),
+        ("30d", "1h", None, "calendar", "30d"),
+        ("reading", "reading", None, "calendar", "reading"),
+        ("1h", "1d", True, "calendar", "1d"),
+        ("1h", "reading", True, "none", "reading"),
+        ("1h", "reading", True, "calendar", "longer_period_required"),
+        ("1d", "1h", True, "calendar", "longer_period_required"),
+        ("1h", "90m", True, "calendar", "longer_period_required"),
+        ("1h", "1d", True, "none", "needs_times"),
+        ("device", "1w", None, "calendar", "device_unit_required"),
+    ],
+)
+def test_no_task_goes_below_the_owners_period(owners, offer, named, timing, expected):
+    readings = stored({"sensor": ([START], {"n": [1], "y": [1]})}, timing=timing)
+    stance = Device(protect=owners).stance(job_of(protect=offer, is_named=named), readings)
+    assert (str(stance.terms.period) if isinstance(stance, Ready) else stance) == expected
+
+
+periods = st.one_of(
+    st.sampled_from([READING, DEVICE, DAY, WEEK]),
+    st.builds("{}{}".format, st.integers(1, 99), st.sampled_from([*"smhd", " records"])).map(
+        Period.of
+    ),
+)
+
+
+@given(periods, periods, st.sampled_from([None, "1s", "7m", "2d", 64]), st.booleans())
+def test_every_period_holds_the_owners_whole_and_each_step_down_lies_in_the_last(
+    owners, offer, window, named
+):
+    rules = {"rows": {"every": window, "window": window}} if window else {}
+    job = job_of(columns=columns_of(["a"], **rules), is_named=named or None)
+    try:
+        made = [
+            protected_period(job, each, owners, has_times=True)
+            for each in ([offer] if named else CANDIDATES)
+        ]
+    except Unfit:
+        return
+    for longer, shorter in pairwise(made):
+        assert shorter.lies_within(longer)
+    assert all(each >= max(owners, job.columns.shortest_period) for each in made)
+    assert not owners.is_time or all(owners.lies_within(each) for each in made)
+
+
+@given(periods)
+def test_a_period_reads_back_as_it_is_spelt(period):
+    assert Period.of(str(period)) == Period.of(f" {period} ".upper()) == period
