@@ -229,7 +229,7 @@ def test_the_page_keeps_up_keeps_the_readers_place_and_says_when_it_cannot(store
         page.goto(f"{client.url}?job={FIRST}")
         page.get_by_text("Each round", exact=True).click()
         stored.devices.record(
-            [Sighting("d1", False, None, None, "no_data", False, False)],
+            [Sighting("d1", False, None, None, "no_data", False, False, None, None)],
             connected=False,
             dropped={},
         )

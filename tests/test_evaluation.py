@@ -11,14 +11,15 @@ from scipy.stats import mannwhitneyu
 from coordinator.strategies.evaluation import evaluate_classes
 from coordinator.strategies.headcount import Headcount
 from edge_agent.budget.ledger import Overdrawn
+from edge_agent.budget.spans import within
 from edge_agent.rows.holdout import held_apart
+from edge_agent.rows.permit import POSITIONS
 from fedmq_core.learning.predictor import Predictor, Scaling
 from fedmq_core.learning.questions.evaluation import Outcomes
 from fedmq_core.learning.rows import Rows
 from fedmq_core.privacy.door import Total
-from fedmq_core.protocol.messages import Job
 from tests.support.data import readings, table_task, task, write_readings
-from tests.support.ledgers import GUARANTEE, NEW, OLD, Device
+from tests.support.ledgers import GUARANTEE, OLD, Device, job_of, numbers_in
 
 FIRST_DEVICES_SHIFT = zlib.crc32(b"d0") / 2**32
 
@@ -143,25 +144,19 @@ def test_an_evaluation_that_fails_is_tried_again_and_then_done_without(memory):
 @given(st.lists(st.tuples(st.booleans(), st.floats(0.01, 0.5), st.booleans()), max_size=8))
 def test_each_row_pays_for_all_that_was_asked_of_its_kind(tmp_path, mechanism, rounds):
     device, guarantee = Device(tmp_path), GUARANTEE.replace(mechanism=mechanism)
-    job = Job(id=1, uid=b"", columns=task().columns, max_rows=999, guarantee=guarantee)
+    job = job_of(guarantee=guarantee, reserve=guarantee.charge(guarantee.budget, 1))
     size, asked = 40, np.zeros((2, 200, 2))  # by kind, row and measure
-    first_size = spends = 0
     for held_out, share, grow in rounds:
         size += 10 * grow
-        makers = device.makers((OLD + NEW)[:size])
-        allotment, spend = device.ledger.allot(job, makers, 999), share * guarantee.budget
-        charge = guarantee.charge(spend, 1)
+        ready, spend = device.stance(job, device.read(OLD[:size])), share * guarantee.budget
         try:
-            with device.database.transaction():
-                device.ledger.charge(allotment, spend, held_out, "shared", charge)
+            device.pay(ready, spend, "held_out" if held_out else "training")
         except Overdrawn:
             continue
-        first_size = first_size or size
-        asked[int(held_out), :size] += (charge.rows.rho, charge.rows.pure)
-        stream = makers[0].stream
-        spans = device.ledger.rows.histories([makers[0].scene.lead])[stream].spans
+        cost, used = guarantee.charge(spend, 1).rows, list(map(int, numbers_in(ready.training)))
+        asked[int(held_out), used] += (cost.rho, cost.pure)
+        spans = within(device.ledger.balances.of(POSITIONS), [range(200)])
         paid = np.array([(span.spent.rho, span.spent.pure) for span in spans for _ in span.keys])
         ((_, account),) = device.ledger.jobs
-        spends += spend
-        assert account.total == pytest.approx(spends) or size == first_size
-        assert (paid >= asked.max(axis=0)[:size] * (1 - 1e-12)).all()
+        assert account.total == pytest.approx(asked[..., int(mechanism == "laplace")].max())
+        assert (paid >= asked.max(axis=0) * (1 - 1e-12)).all()

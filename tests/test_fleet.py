@@ -67,7 +67,7 @@ def test_budgets_are_forecast_spent_shown_and_used_up(fleet):
     told = fleet.fedmq("train", fleet.folder / "task.toml", "--wait")
     assert "spends up to epsilon 5" in told.stderr
     assert told.stderr.index("1 more job like it") < told.stderr.index("round 1 ")
-    assert "each row is protected at epsilon 5" in told.stdout
+    assert "whatever any one reading held. That is epsilon 5" in told.stdout
     assert budget()["rows"] == [
         {
             "source": str(fleet.folder / "a.csv"),

@@ -246,7 +246,7 @@ def test_root_runs_a_script_as_the_services_user(tmp_path):
     "step",
     [
         "edge_agent.rows.grid.Windows",
-        "edge_agent.stance.divide",
+        "edge_agent.stance.choose",
         "fedmq_core.privacy.door.PrivateDoor.integers",
     ],
 )

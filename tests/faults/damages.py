@@ -7,7 +7,7 @@ from functools import partial
 
 # The table whose loss would matter most.
 VITAL = {
-    "ledger.db": "balances",
+    "ledger.db": "pinned_spending",
     "coordinator.db": "rounds",
     "readings.db": "blocks",
     "labels.db": "marks",

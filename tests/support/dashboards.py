@@ -56,7 +56,7 @@ def copy_job(fleet, job, numbers):
         """,
         """
         INSERT INTO job_totals
-        SELECT :id, rounds, trained, spent, spent_held_out, shared_noise
+        SELECT :id, rounds, trained, spent, spent_held_out, shared_noise, protects
         FROM job_totals WHERE job = :job
         """,
         "INSERT INTO curves SELECT :id, round, change FROM curves WHERE job = :job",

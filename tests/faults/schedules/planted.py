@@ -2,6 +2,7 @@
 
 import math
 import random
+from contextlib import suppress
 from typing import NamedTuple
 from unittest.mock import patch
 
@@ -11,8 +12,7 @@ from coordinator.round import Round
 from coordinator.round_store import RoundStore
 from edge_agent.agent import Agent
 from edge_agent.answerer import Answerer
-from edge_agent.budget.job_accounts import JobAccount
-from edge_agent.budget.ledger import Ledger
+from edge_agent.budget.ledger import Ledger, Overdrawn
 from edge_agent.budget.newest_answer import NewestAnswer
 from fedmq_core.errors import Dropped
 from fedmq_core.privacy.secure_sum.masker import Masker
@@ -59,9 +59,10 @@ def a_new_model_keeps_the_last_ones_version(add_model, store, job, round, model)
         add_model(store, job, round, model)
 
 
-@breaks(observer.JOB_BUDGET, JobAccount, "total")
-def a_device_trusts_the_coordinator_to_keep_to_the_budget(total, account):
-    return 0
+@breaks(observer.JOB_BUDGET, Ledger, "charge")
+def a_device_trusts_the_coordinator_to_keep_to_the_budget(charge, *arguments):
+    with suppress(Overdrawn):
+        charge(*arguments)
 
 
 @breaks(observer.LIFETIME_BUDGET, Ledger, "affordable")

@@ -109,7 +109,7 @@ def _task(dice, size, may_repeat):
                 "epsilon": EPSILON,
                 "noise": rarely(0.15, "local", "shared"),
                 "mechanism": rarely(0.15, "laplace", "gaussian"),
-                "protect": rarely(0.1, "device"),
+                "protect": (protect := rarely(0.1, "device")),
             },
             "training": {
                 "strategy": dice.choice(["auto", "fedavg", "fedavg", "fedprox", "fedadam"]),
@@ -118,7 +118,9 @@ def _task(dice, size, may_repeat):
             },
             "fedavg": {"epochs": 1, "batch_size": ROWS},
             "evaluation": {"holdout": dice.choice([0, 0.3])},
-            "schedule": rarely(0.15 * may_repeat, {"every": every, "memory": memory}),
+            "schedule": rarely(
+                0.15 * (may_repeat and not protect), {"every": every, "memory": memory}
+            ),
             "round": {
                 "timeout": TIMEOUT,
                 "count": rarely(0.25, dice.randint(1, size)),
