@@ -18,7 +18,7 @@ from fedmq_core.privacy.accounting import (
     Epsilon,
     Noise,
 )
-from fedmq_core.privacy.periods import Period, Protect, protect_for_unit
+from fedmq_core.privacy.periods import READING, Period, Protect, protect_for_unit
 from fedmq_core.protocol.invitation import Invitation
 from fedmq_core.protocol.keys import PublicKeys
 from fedmq_core.protocol.topics import Name
@@ -68,6 +68,12 @@ def _check_profile(name: str) -> str:
     return name
 
 
+def _check_period(protect: str) -> str:
+    if not ((period := Period.of(protect)).hides_numbers or period == READING):
+        raise ValueError('should be a time such as "1h", or "reading" or "device"')
+    return protect
+
+
 class AgentSettings(Settings):
     format: Literal[1] = 1
     data: Word | None = None
@@ -77,7 +83,7 @@ class AgentSettings(Settings):
     lifetime_device_epsilon: Epsilon = DEFAULT_LIFETIME_EPSILON
     lifetime_delta: Delta = DEFAULT_DELTA
     noise: Annotated[Noise, AnyCase] = "shared"
-    protect: Protect = "1h"
+    protect: Annotated[Protect, AfterValidator(_check_period)] = "1h"
     source: list[Source] = Field(default_factory=list, max_length=1000)
     local_broker: BrokerAccess | None = None
     store: StoreSettings = Field(default_factory=StoreSettings)

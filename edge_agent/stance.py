@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -118,7 +119,7 @@ class _Preparation:
         )
         outlook = ledger.outlook(job)
         ledger.note_files(self._readings.feeds)
-        if not has_times:  # then a record is protected, and the number of records is no secret
+        if not (has_times or period.hides_numbers):  # then the number of records is no secret
             feeds = _feeds_of(self._scenes)
             if not ledger.affordable(job, ledger.extents(feeds))[POSITIONS]:
                 raise Overdrawn
@@ -130,7 +131,9 @@ class _Preparation:
         if left_out := [feed for feed in feeds if feed.stream.timing != self._timing]:
             log.warning("job %d: %s has no dates, so it is left out", job.id, left_out[0])
             feeds = [feed for feed in feeds if feed.stream.timing == self._timing]
-        pin = ledger.pinned(job) or ledger.pin(job, ledger.affordable(job, ledger.extents(feeds)))
+        pin = ledger.pinned(job) or ledger.pin(
+            job, feeds, ledger.affordable(job, ledger.extents(feeds))
+        )
         rows = PeriodRows(feeds, self._readings.marks(columns.label), columns, period)
         self._division.add_periods(rows.rows(Permit(pin.used), self._most_rows))
         # A clock of a log's own may be rewritten to start elsewhere.
@@ -151,6 +154,11 @@ class _Preparation:
         choice = (
             Choice(spans, 1, most) if pin and not thin else choose(makers, spans, most, thin=thin)
         )
+        allotment = allotment._replace(pin=pin or ledger.pin(job, feeds, choice.spans))
+        if period == DEVICE:  # which has no sides, and must not show that a window was too full
+            with suppress(Unfit):
+                self._division.add_chosen(makers, choice, period)
+            return allotment._replace(rows_digest=self._sides(period, b""))
         self._division.add_chosen(makers, choice, period)
         if (copies := self._division.training.copies) > 1:
             log.warning(
@@ -161,7 +169,7 @@ class _Preparation:
             )
         salts = ledger.files.salts(maker.stream for maker in makers)
         rows_digest = self._sides(period, salts + _layout(makers, choice))
-        return allotment._replace(pin=pin or ledger.pin(job, choice.spans), rows_digest=rows_digest)
+        return allotment._replace(rows_digest=rows_digest)
 
     def _sides(self, period: Period, layout: bytes) -> bytes:
         """A digest of all that decides which periods are held out."""

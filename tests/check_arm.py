@@ -225,6 +225,6 @@ def test_records_are_numbered_beyond_2_to_the_31_on_32_bits(tmp_path):
         readings.store._database.execute(later, [2**31 - 2])
         readings.feeds[0].stream._find_ends()
         (maker,) = row_makers(readings, Task(label="y", features=["x"], classes=["a", "b"]).columns)
-        print(*next(maker.numbers(Permit({1: [range(2, 4)]}))))
+        print(*next(maker.numbers(Permit({1: [range((1 << 32) + 2, (1 << 32) + 4)]}))))
     """
     assert list(map(int, printed_by(ARMHF, script, tmp_path))) == [2**31, 2**31 + 1]

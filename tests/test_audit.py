@@ -101,6 +101,7 @@ def each_room_is_a_period_of_its_own(patch):
 
 def a_measured_value_is_carried_into_later_periods(patch):
     patch(switches, "STATES", (2, 1e9))
+    patch(switches, "STEADY_REPEATS", math.inf)
 
 
 def a_periods_mean_is_not_clipped(patch):

@@ -1,5 +1,6 @@
 """What refills a device's budget (new readings), and what does not (all else)."""
 
+import json
 import random
 import re
 import shutil
@@ -12,10 +13,12 @@ from hypothesis import strategies as st
 
 from edge_agent.budget.ledger import Overdrawn
 from edge_agent.budget.spans import Span, overlay
-from edge_agent.rows.permit import merged, without
+from edge_agent.rows.permit import POSITIONS, merged, without
 from fedmq_core.errors import UserError
 from fedmq_core.privacy.accounting import Charge, Cost
 from tests.support.data import CLASSES, FEATURES, readings, task, write_readings, write_rows
+from tests.support.flats import HOUR, START, columns_of, stored
+from tests.support.fleets import run
 from tests.support.ledgers import GUARANTEE, NEW, OLD, Device, job_of, logged
 from tests.support.sources import NOON, Following
 
@@ -121,6 +124,65 @@ def test_dealing_a_file_out_to_rooms_brings_no_budget_and_takes_none_from_new_ro
     assert train(600, room_column="pump") == 0
     assert train(1800, room_column="pump") == 600
     assert train(1800) == 0
+
+
+def test_a_sensor_that_stands_still_gains_budget_like_any_other():
+    device = Device()
+    for records in (300, 600):
+        log = np.zeros(records), {"n": np.zeros(records), "y": np.ones(records)}
+        assert len(device.train_on(stored({"log": log}, timing="none"))) == 300
+
+
+def test_a_job_on_one_log_without_dates_charges_any_other_that_may_hold_its_readings():
+    def log(name, records):
+        return np.zeros(records), {name: np.arange(records), "y": np.ones(records)}
+
+    device, logs = Device(), stored({"a": log("a", 600), "b": log("b", 100)}, timing="none")
+    assert len(device.train_on(logs, columns=columns_of(["b"]))) == 100
+    assert device.train_on(logs, columns=columns_of(["a"])) == []
+
+
+@pytest.mark.parametrize("oddity", [[], [9] * 1000, [9, 9, 9, 0.5]], ids=["none", "many", "late"])
+def test_no_hour_of_a_logs_own_clock_decides_which_other_hours_can_pay(oddity):
+    def logs(later):
+        hours = {"a": [*range(9), *oddity], "b": [*range(9), *later]}
+        hours["a"] += later
+        values = {k: {"n": each, "y": np.ones(len(each))} for k, each in hours.items()}
+        return stored({k: (HOUR * np.array(hours[k]), values[k]) for k in hours}, timing="own")
+
+    device = Device()
+    device.train_on(logs([]))
+    assert device.train_on(logs([20, 21, 19])) == [19, 19, 20, 20, 21, 21]
+
+
+@pytest.mark.parametrize("by_device", [False, True])
+def test_no_refusal_or_total_shows_whether_a_fresh_hour_had_a_reading(by_device):
+    def told(fresh):
+        device = Device(lifetime_epsilon=4)
+        guarantee = GUARANTEE.replace(unit="device" if by_device else "row")
+
+        def readings(hours):
+            times = START + HOUR * np.array(hours)
+            found = stored({"dated": (times, {"n": hours, "y": np.ones(len(hours))})})
+            undated = stored({"dated": ([0], {"m": [1], "y": [1]})}, timing="none")
+            (stream,) = undated.store.streams.values()
+            found.store.append(found.store.stream(stream.identity), stream.batch(stream.last))
+            return found
+
+        device.train_on(readings([0, 1]))
+        job, hours = job_of(9, guarantee=guarantee), [0, 1, *fresh]
+        device.pay(device.stance(job, readings(hours)), 1e-6)
+        device.pay(device.stance(job, readings(hours)), 0.6 * guarantee.budget, "both")
+        device.ledger.catch_up(0.2, readings(hours).feeds)
+        device.pay(device.stance(job, readings(hours * 2)), 1e-6, "held_out")
+        return device.ledger.balances.total(), device.ledger.balances.of(POSITIONS)
+
+    assert told([]) == told([5])
+
+
+def test_an_owner_cannot_ask_for_runs_of_records():
+    with pytest.raises(ValueError, match="should be a time"):
+        Device(protect="256 records")
 
 
 def heard(minutes, topic="a"):
@@ -307,6 +369,34 @@ def test_a_schedule_is_held_to_the_cap_that_enough_devices_have(memory):
     memory.run_for(1)
     with pytest.raises(UserError, match="they allow 4"):
         memory.jobs.submit(weekly("one"))
+
+
+def test_the_doctor_and_the_budget_tell_of_an_older_image_of_the_state(fleet):
+    fleet.bring_up()
+    fleet.add_agents(["a"], lifetime_epsilon=3.1)
+    state, image = fleet.folder / "a", fleet.folder / "image"
+
+    def doctor():
+        found = json.loads(
+            run("fedmq-agent", "doctor", "--state", state, "--json", fails=None).stdout
+        )
+        return next(each for each in found["checks"] if each["check"] == "budget")
+
+    fleet.kill("a")
+    shutil.copytree(state, image)
+    fleet.start_agent("a")
+    fleet.train(task(), "--wait")
+    assert doctor() == {"check": "budget", "ok": True, "text": "the ledger is up to date"}
+    fleet.kill("a")
+    shutil.rmtree(state)
+    image.rename(state)
+    assert "an older copy" in doctor()["text"]
+    fleet.start_agent("a")
+    assert "too little privacy budget" in fleet.train(task(), "--wait", fails=True)["note"]
+    assert not doctor()["ok"]
+    shown = run("fedmq-agent", "budget", "--state", state).stdout
+    assert shown.startswith("The results would look much the same")
+    assert "an older copy of its state" in shown
 
 
 def test_a_dry_run_says_who_is_ready_and_what_would_be_left(memory):

@@ -13,7 +13,7 @@ from coordinator.strategies.headcount import Headcount
 from edge_agent.budget.ledger import Overdrawn
 from edge_agent.budget.spans import within
 from edge_agent.rows.holdout import held_apart
-from edge_agent.rows.permit import POSITIONS
+from edge_agent.rows.permit import POSITIONS, positions_of
 from fedmq_core.learning.predictor import Predictor, Scaling
 from fedmq_core.learning.questions.evaluation import Outcomes
 from fedmq_core.learning.rows import Rows
@@ -155,7 +155,7 @@ def test_each_row_pays_for_all_that_was_asked_of_its_kind(tmp_path, mechanism, r
             continue
         cost, used = guarantee.charge(spend, 1).rows, list(map(int, numbers_in(ready.training)))
         asked[int(held_out), used] += (cost.rho, cost.pure)
-        spans = within(device.ledger.balances.of(POSITIONS), [range(200)])
+        spans = within(device.ledger.balances.of(POSITIONS), [positions_of(1, 200)])
         paid = np.array([(span.spent.rho, span.spent.pure) for span in spans for _ in span.keys])
         ((_, account),) = device.ledger.jobs
         assert account.total == pytest.approx(asked[..., int(mechanism == "laplace")].max())

@@ -10,12 +10,15 @@ from hypothesis import strategies as st
 from edge_agent.formats.names import Unfit
 from edge_agent.protected_period import protected_period
 from edge_agent.rows import by_period, spool
+from edge_agent.sources.settings import Source
 from edge_agent.stance import Ready
 from fedmq_core.learning.rows import Rows
 from fedmq_core.privacy.periods import CANDIDATES, DAY, DEVICE, READING, WEEK, Period
+from fedmq_core.protocol.messages import Job
 from tests.support.flats import HOUR, SECOND, START, columns_of, stored
 from tests.support.ledgers import Device, job_of, numbers_in
 from tests.support.questions import SPEND, door_for, loss, questions
+from tests.support.sources import NOON, Following
 
 SENSORS = {
     "hall/climate": ["a", "b", "y"],
@@ -58,23 +61,21 @@ def random_task(dice, length):
 
 
 def random_period(dice, times, wild=False):
-    """Each sensor's reports within `times`, in the order in which they came."""
+    """Each sensor's reports within `times`, in the order in which they came. Switches only change."""
     logs = {}
     for topic, names in SENSORS.items():
         count = dice.choice([0, 1, 30, 400] if wild else [0, 2, 30, 30, 60])
         at = np.sort(dice.integers(times.start + 1, times.stop, count))
-        at = dice.permutation(at) if dice.random() < 0.2 else at
+        order = dice.permutation(count) if dice.random() < 0.2 else np.arange(count)
         scale = 10.0 ** dice.integers(-9, 30) if wild else 1
         values = {
-            name: dice.integers(0, 2, count)
+            name: (np.arange(count) + dice.integers(2)) % 2
             if name in ("y", "door")
             else dice.normal(size=count) * scale
             for name in names
         }
-        logs[topic] = (
-            at,
-            {k: np.where(dice.random(count) < 0.02, np.nan, v) for k, v in values.items()},
-        )
+        values = {k: np.where(dice.random(count) < 0.02, np.nan, v) for k, v in values.items()}
+        logs[topic] = at[order], {name: each[order] for name, each in values.items()}
     return logs
 
 
@@ -130,8 +131,8 @@ def test_changing_all_of_one_period_moves_no_answer_past_its_bound(monkeypatch, 
         for rows, without in zip(something, nothing, strict=True):
             others = (every := all_of(rows))[every.periods != first + changed]
             expected = all_of(without)
-            np.testing.assert_array_equal(*(it[it.usable].features for it in (others, expected)))
-            np.testing.assert_array_equal(*(it[it.usable].labels for it in (others, expected)))
+            np.testing.assert_array_equal(others.features, expected.features)
+            np.testing.assert_array_equal(others.labels, expected.labels)
         for question in questions(weights, measured=not columns.classes):
             for mechanism in ("gaussian", "laplace"):
                 door = door_for(question, mechanism)
@@ -209,10 +210,27 @@ def test_a_measured_value_stands_only_in_its_own_hour_however_long_the_task_lets
     assert flat_with_a_door([0.5, 10.5], [21.5, 0], "heat") == (2, [21.5] * 3 + [0] * 3)
 
 
-def test_a_switch_that_reports_steadily_brings_nothing_into_the_next_hour():
-    reports = 0.25 + np.arange(8) / 4.01
-    _, states = flat_with_a_door(reports, [0, 0, 0, 1, 0, 0, 0, 0])
-    assert states[:9] == [0] * 9
+def test_a_steady_on_off_sensor_brings_nothing_into_later_hours_even_when_it_falls_silent():
+    assert flat_with_a_door(0.01 + np.arange(20) / 10, [0] * 9 + [1] * 11)[0] == 2
+
+
+def test_a_switchs_state_is_spelt_as_it_was_last_reported():
+    following = Following(Source(topic="heat"), Source(topic="y"))
+    for hour, state in [(0, "true"), (1, "off"), (2, "on")]:
+        following.hear("y", state, NOON + 3600 * hour)
+    following.hear("heat", "1", NOON + 3600 * 5)
+    columns = columns_of(
+        ["heat"], classes=["off", "on", "true"], rows={"every": "1m", "max_age": "2h"}
+    )
+    (rows,) = Device().stance(job_of(columns=columns), following.readings).training.blocks
+    assert rows.labels.tolist() == [1]
+
+
+def test_a_device_refuses_a_recipe_that_holds_a_reading_over_later_records():
+    packed = job_of(columns=columns_of(["a"], rows={"every": 1})).model_dump()
+    packed["columns"]["recipe"]["inputs"][0]["max_age"] = 5000.0
+    with pytest.raises(ValueError, match="its own record"):
+        Job.model_validate(packed)
 
 
 def test_thinning_keeps_the_few_labelled_rows_of_a_long_period():

@@ -1,10 +1,10 @@
 """What has been spent on each stretch of this device's readings.
 
-Dated readings share one account, kept by time, and all others one that is kept by position. So no
-change of source, room, name or value refills either.
+Dated readings share one account, kept by time, so no change of source, room, name or value refills
+it. The others are known by their stream and position.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from edge_agent.budget.pin import Pin
 from edge_agent.budget.spans import Span, charged, overlay
@@ -40,8 +40,8 @@ class Balances:
         return Pin.unpack(*row) if row else None
 
     def is_pinned(self, pin: Pin) -> bool:
-        query = "SELECT count(*) FROM pinned_spending WHERE pin_digest = ?"
-        return bool(self._database.value(query, pin.digest))
+        query = "SELECT count(*) FROM pinned_spending WHERE digest = ?"
+        return bool(self._database.value(query, pin.job_digest))
 
     def charge(self, pin: Pin, cost: Cost) -> None:
         """A round changes a few numbers, however many spans its job has."""
@@ -50,7 +50,9 @@ class Balances:
             for table in ("pins", "pinned_spending"):
                 self._database.execute(f"DELETE FROM {table}")
             self._database.execute("INSERT INTO pins VALUES (?, ?)", (pin.job_digest, pin.pack()))
-            self._database.execute("INSERT INTO pinned_spending VALUES (?, 0, 0)", (pin.digest,))
+            self._database.execute(
+                "INSERT INTO pinned_spending VALUES (?, 0, 0)", (pin.job_digest,)
+            )
         self._add("pinned_spending", cost)
         self._add("total_spending", cost)
 
@@ -63,11 +65,11 @@ class Balances:
             self._store(account, charged(self.of(account), keys, cost))
         self._add("total_spending", cost)
 
-    def level(self, positions: range) -> None:
+    def level(self, positions: Iterable[range]) -> None:
         """To the most that any reading can have paid."""
         self.settle()
-        most = Span(positions.start, positions.stop, self.total())
-        self._store(POSITIONS, overlay(ALL, [*self.of(POSITIONS), most]))
+        most = [Span(each.start, each.stop, self.total()) for each in positions]
+        self._store(POSITIONS, overlay(ALL, [*self.of(POSITIONS), *most]))
 
     def settle(self) -> None:
         if self._sum("pinned_spending").rho:

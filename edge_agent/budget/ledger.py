@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,16 @@ from edge_agent.budget.undated_files import UndatedFiles
 from edge_agent.formats.table import distinct
 from edge_agent.readings.stream import ALL, DAY
 from edge_agent.rows.feeds import Feed
-from edge_agent.rows.permit import CALENDAR, POSITIONS, Spans, merged, overlap, without
+from edge_agent.rows.permit import (
+    CALENDAR,
+    POSITION_BITS,
+    POSITIONS,
+    Spans,
+    merged,
+    overlap,
+    positions_of,
+    without,
+)
 from edge_agent.settings import AgentSettings
 from fedmq_core.database import Database
 from fedmq_core.durations import microseconds
@@ -56,7 +65,7 @@ class Ledger:
         self.period = settings.period
         self.jobs = JobAccounts(database)
         self.balances = Balances(database)
-        self.files = UndatedFiles(database)
+        self.files = UndatedFiles(database, by_time=self.period.is_time)
         self.lifetime = Lifetime(settings.lifetime_epsilon, settings.lifetime_delta)
         self.device_lifetime = Lifetime(settings.lifetime_device_epsilon, settings.lifetime_delta)
 
@@ -78,10 +87,10 @@ class Ledger:
 
     def extents(self, feeds: Iterable[Feed]) -> Spans:
         """Of dated readings, the owner's whole periods."""
-        dated, records = [], 0
+        dated, positions = [], []
         for stream in (feed.stream for feed in feeds):
             if stream.timing != "calendar":
-                records = max(records, len(stream))
+                positions.append(positions_of(stream.id, len(stream)))
             elif self.period.is_time:
                 found = [distinct(self.period.numbers(stream.times(it))) for it in stream.blocks()]
                 numbers = distinct(np.concatenate(found)).tolist()
@@ -89,7 +98,7 @@ class Ledger:
             else:
                 dated += [range(block.earliest, block.latest + 1) for block in stream.blocks()]
         pauses = 0 if self.period.is_time else DAY  # are charged too, to keep the spans few
-        return {CALENDAR: merged(dated, pauses), POSITIONS: [range(records)] * bool(records)}
+        return {CALENDAR: merged(dated, pauses), POSITIONS: merged(positions)}
 
     def affordable(self, job: Job, extents: Spans) -> Spans:
         """The parts that can pay for the rest of the job, so that none drops out of it."""
@@ -104,17 +113,19 @@ class Ledger:
         return kept
 
     def pinned(self, job: Job) -> Pin | None:
-        """What the job began with, if all of that can still pay."""
+        """What the job began with, less any part that can no longer pay."""
         pin = self.balances.pin()
         is_its_own = pin and pin.job_digest == job.digest
-        return pin if pin and is_its_own and self.affordable(job, pin.used) == pin.used else None
+        return pin._replace(used=self.affordable(job, pin.used)) if pin and is_its_own else None
 
-    def pin(self, job: Job, used: Spans) -> Pin:
-        """The same readings may be stored with dates and without, now or later. Both kinds pay."""
-        past = self._until(time.time())
+    def pin(self, job: Job, feeds: Collection[Feed], used: Spans) -> Pin:
+        """A log without dates may hold the readings of any other, so each pays for the other."""
+        past, timings = self._until(time.time()), [feed.stream.timing for feed in feeds]
+        is_alone = "calendar" not in timings and len(past[POSITIONS]) == 1
+        copies = () if set(timings) == {"calendar"} else past[CALENDAR]
         charged = {
-            CALENDAR: merged([*used[CALENDAR], *(past[CALENDAR] if used[POSITIONS] else ())]),
-            POSITIONS: past[POSITIONS] if used[CALENDAR] else used[POSITIONS],
+            CALENDAR: merged([*used[CALENDAR], *copies]),
+            POSITIONS: used[POSITIONS] if is_alone else past[POSITIONS],
         }
         return Pin(job.digest, used, charged)
 
@@ -151,13 +162,14 @@ class Ledger:
     def note_files(self, feeds: Iterable[Feed]) -> None:
         """A log without dates that is new or rewritten counts as the most spent of all readings."""
         undated = [feed.stream for feed in feeds if feed.stream.timing != "calendar"]
-        if not (undated or self.files.are_known):
+        if not (undated or self.files.positions):
             return
         with self.database.transaction():
-            self.balances.settle()
-            longest = self.files.longest  # a log that was cut short may grow back
-            if not self.files.note(undated):
-                self.balances.level(range(max(longest, self.files.longest)))
+            if unknown := self.files.note(undated):
+                # One that was cut short may grow back to the length of any that has paid.
+                paid = (it for it in self.balances.of(POSITIONS) if it.spent.rho)
+                longest = max((each.stop % 2**POSITION_BITS for each in paid), default=0)
+                self.balances.level(positions_of(it.id, max(len(it), longest)) for it in unknown)
 
     def write_off(self, until: float) -> None:
         """The device that this one replaces is gone with its ledger, so it counts as all spent."""
@@ -189,8 +201,8 @@ class Ledger:
         return job.reserve.rows - account.paid if account else job.reserve.rows
 
     def _until(self, moment: float) -> Spans:
-        past, records = self._whole(range(ALL.start, microseconds(moment))), self.files.longest
-        return {CALENDAR: [past], POSITIONS: [range(records)] * bool(records)}
+        past = self._whole(range(ALL.start, microseconds(moment)))
+        return {CALENDAR: [past], POSITIONS: self.files.positions}
 
     def _whole(self, times: range) -> range:
         """Widened to the owner's periods."""

@@ -1,22 +1,16 @@
 """The readings that a job began with, so that a restart takes up the same ones among newer."""
 
-from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import msgpack
 
 from edge_agent.rows.permit import Spans
-from fedmq_core.hashing import digest
 
 
-class Pin:
-    def __init__(self, job_digest: bytes, used: Spans, charged: Spans) -> None:
-        """Those that are `charged` include any that may be copies of the `used`."""
-        self.job_digest, self.used, self.charged = job_digest, used, charged
-
-    @cached_property
-    def digest(self) -> bytes:
-        return digest(self.job_digest + self.pack())
+class Pin(NamedTuple):
+    job_digest: bytes
+    used: Spans
+    charged: Spans  # also all that may hold copies of those
 
     def pack(self) -> bytes:
         """Not as a Record, whose limits a log with many pauses would exceed."""

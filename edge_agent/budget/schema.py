@@ -46,9 +46,9 @@ MIGRATIONS = [
     )
     """,
     """
-    -- All readings without dates share one account. Where two spans overlap, the greater counts.
+    -- Where two spans overlap, the greater counts.
     CREATE TABLE balances (
-        account INTEGER NOT NULL,  -- 0 is kept by time, and 1 by position
+        account INTEGER NOT NULL,  -- 0 is kept by time, and 1 by stream and position
         start INTEGER NOT NULL,
         stop INTEGER NOT NULL,
         rho REAL NOT NULL,
@@ -57,14 +57,15 @@ MIGRATIONS = [
     INSERT INTO balances SELECT min(file, 1), start, stop, rho, pure FROM spans WHERE rho;
     INSERT INTO balances  -- in case those readings are given dates
         SELECT 0, -4611686018427387904, strftime('%s') * 1000000, max(rho), max(pure) FROM spans
-        WHERE file AND rho HAVING count(*);
+        WHERE file AND rho GROUP BY file > 0;
 
     -- The sum of all charges, whichever readings they were on.
     CREATE TABLE total_spending (rho REAL NOT NULL, pure REAL NOT NULL);
     INSERT INTO total_spending SELECT coalesce(max(rho), 0), coalesce(max(pure), 0) FROM spans;
 
     CREATE TABLE undated_files (
-        stream TEXT PRIMARY KEY,
+        stream INTEGER PRIMARY KEY,
+        identity TEXT NOT NULL,
         records INTEGER NOT NULL,
         recording INTEGER NOT NULL,
         digest BLOB NOT NULL,  -- of all its records but the last, which may be half written
@@ -74,7 +75,7 @@ MIGRATIONS = [
     -- The newest private job's readings, and what they have paid that is not in balances yet.
     DROP TABLE pins;
     CREATE TABLE pins (digest BLOB NOT NULL, pin BLOB NOT NULL);
-    CREATE TABLE pinned_spending (pin_digest BLOB NOT NULL, rho REAL NOT NULL, pure REAL NOT NULL);
+    CREATE TABLE pinned_spending (digest BLOB NOT NULL, rho REAL NOT NULL, pure REAL NOT NULL);
 
     -- Each time that the coordinator knew of more spending than this ledger.
     CREATE TABLE rollbacks (noticed_at REAL NOT NULL, rho REAL NOT NULL);

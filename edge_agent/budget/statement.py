@@ -7,9 +7,8 @@ from edge_agent.budget.job_accounts import KEPT_JOBS, JobAccount
 from edge_agent.budget.ledger import ROLLED_BACK, Ledger
 from edge_agent.budget.spans import Span, overlay, within
 from edge_agent.formats.dates import shown
-from edge_agent.readings.stream import ALL
 from edge_agent.rows.feeds import Feed, Readings
-from edge_agent.rows.permit import CALENDAR, POSITIONS
+from edge_agent.rows.permit import CALENDAR, POSITIONS, positions_of
 from fedmq_core.command_line import print_table
 from fedmq_core.durations import microseconds
 from fedmq_core.privacy.accounting import (
@@ -55,13 +54,12 @@ def _dated(ledger: Ledger, feeds: list[Feed]) -> Iterator[tuple[str, object, obj
 
 def _undated(ledger: Ledger, feeds: list[Feed]) -> Iterator[tuple[str, object, object, Cost]]:
     """As the next job would find them."""
-    undated = [feed for feed in feeds if feed.stream.timing != "calendar"]
     spans = ledger.balances.of(POSITIONS)
-    if not all(ledger.files.knows(feed.stream) for feed in undated):
-        spans = overlay(ALL, [*spans, Span(0, ALL.stop, ledger.balances.total())])
-    for feed in undated:
-        for start, stop, spent in within(spans, [range(len(feed.stream))]):
-            yield str(feed), start + 1, stop, spent
+    for feed in (feed for feed in feeds if feed.stream.timing != "calendar"):
+        keys = positions_of(feed.stream.id, len(feed.stream))
+        most = [Span(keys.start, keys.stop, ledger.balances.total())]
+        for start, stop, spent in overlay(keys, spans if ledger.files.knows(feed.stream) else most):
+            yield str(feed), start - keys.start + 1, stop - keys.start, spent
 
 
 def _balance(lifetime: Lifetime, spent: Cost) -> dict[str, float]:

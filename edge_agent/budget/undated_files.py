@@ -7,80 +7,93 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from edge_agent.formats.table import Column
 from edge_agent.readings.stream import Records
-from edge_agent.rows.permit import overlap
+from edge_agent.rows.permit import overlap, positions_of
 from fedmq_core.database import Database
 from fedmq_core.systemd.notify import systemd
 
 
+class _Entry(NamedTuple):
+    records: int = 0
+    recording: int | None = None
+    digest: bytes = b""
+    salt: bytes = b""
+
+
 class UndatedFiles:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, *, by_time: bool) -> None:
+        """`by_time` if the owner protects periods of time, which a log's own clock then tells."""
         self._database = database
+        self._by_time = by_time
 
     @property
-    def are_known(self) -> bool:
-        """Any of them."""
-        return bool(self._database.value("SELECT count(*) FROM undated_files"))
-
-    @property
-    def longest(self) -> int:
-        """In records, of those that it knows and of any that has paid."""
-        query = """
-            SELECT max(
-                (SELECT coalesce(max(records), 0) FROM undated_files),
-                (SELECT coalesce(max(stop), 0) FROM balances WHERE account = 1)
-            )
-        """
-        return int(self._database.value(query))
+    def positions(self) -> list[range]:
+        """Of each that it knows."""
+        rows = self._database.execute("SELECT stream, records FROM undated_files ORDER BY stream")
+        return [positions_of(*row) for row in rows]
 
     def salts(self, streams: Iterable[Records]) -> bytes:
         """The same for as long as these only grow."""
-        return b"".join(self._entry(stream)[-1] for stream in streams)
+        return b"".join(self._entry(stream).salt for stream in streams)
 
     def knows(self, stream: Records) -> bool:
         """Whether all of its records are where they were, or have been added at its end."""
         records, recording, digest, _ = self._entry(stream)
+        # The store puts a file that has replaced another after it, as a new recording. With a
+        # clock, any that is saved again falls into the periods that have paid already.
+        goes_on = (self._by_time and stream.timing == "own") or (
+            stream.last and stream.last.recording == recording
+        )
         return bool(
-            stream.last
-            and recording == stream.last.recording
+            goes_on
             and records <= len(stream)
             and digest == _digest(stream, range(records - 1))
             and not _is_there_again(stream, records, digest)
         )
 
-    def note(self, streams: Sequence[Records]) -> bool:
-        """Whether all were known. One that is away is forgotten, as it may be read another way."""
+    def note(self, streams: Sequence[Records]) -> list[Records]:
+        """Gives those that were not known. One that is away is forgotten: it may be read anew."""
         statement = "DELETE FROM undated_files WHERE stream NOT IN (SELECT value FROM json_each(?))"
-        self._database.execute(statement, (json.dumps(list(map(_key, streams))),))
-        return all([self._note(stream) for stream in streams])  # noqa: C419 (each is noted)
+        self._database.execute(statement, (json.dumps([stream.id for stream in streams]),))
+        return [stream for stream in streams if not self._note(stream)]
 
     def _note(self, stream: Records) -> bool:
         assert stream.last
-        (records, _, _, salt), is_known = self._entry(stream), self.knows(stream)
-        if not is_known or records < len(stream):
+        entry, is_known = self._entry(stream), self.knows(stream)
+        if not is_known or entry.records < len(stream):
             digest = _digest(stream, range(len(stream) - 1))
-            facts = len(stream), stream.last.recording, digest, salt if is_known else os.urandom(8)
-            statement = "REPLACE INTO undated_files VALUES (?, ?, ?, ?, ?)"
-            self._database.execute(statement, (_key(stream), *facts))
+            salt = entry.salt if is_known else os.urandom(8)
+            self._database.execute(
+                "REPLACE INTO undated_files VALUES (?, ?, ?, ?, ?, ?)",
+                (*_key(stream), len(stream), stream.last.recording, digest, salt),
+            )
         return is_known
 
-    def _entry(self, stream: Records) -> tuple[int, int | None, bytes, bytes]:
-        query = "SELECT records, recording, digest, salt FROM undated_files WHERE stream = ?"
-        return self._database.execute(query, (_key(stream),)).fetchone() or (0, None, b"", b"")
+    def _entry(self, stream: Records) -> _Entry:
+        query = """
+            SELECT records, recording, digest, salt FROM undated_files
+            WHERE stream = ? AND identity = ?
+        """
+        return _Entry(*self._database.execute(query, _key(stream)).fetchone() or ())
 
 
-def _key(stream: Records) -> str:
-    return json.dumps(stream.identity)
+def _key(stream: Records) -> tuple[int, str]:
+    return stream.id, json.dumps(stream.identity)
 
 
 def _is_there_again(stream: Records, records: int, digest: bytes) -> bool:
-    """As after a file was joined to itself."""
+    """Exactly, as after a file was joined to itself; but not as a sensor that stands still."""
     again = range(records, 2 * records - 1)
-    return records > 1 and again.stop <= len(stream) and digest == _digest(stream, again)
+    return (
+        again.stop <= len(stream)
+        and digest == _digest(stream, again)
+        and digest != _digest(stream, range(1, records))
+    )
 
 
 def _digest(stream: Records, records: range) -> bytes:

@@ -82,7 +82,7 @@ def _take_part(state: StateDirectory) -> None:
         pause = station.tick(agent.shelf.models)  # first, so that the ledger finds every reading
         if patrols.take_turn(time.monotonic()):
             watchman.tick()
-            if not agent.ledger.files.are_known:  # so that what they gain from now on is new
+            if not agent.ledger.files.positions:  # so that what they gain from now on is new
                 with station.riding_out_a_full_disk():
                     agent.ledger.note_files(station.readings.feeds)
         return min(pause, APPLYING_WAKE_SECONDS) if credentials.invitation else pause

@@ -102,15 +102,11 @@ class PeriodRows:
         return rows.in_periods(self._period.numbers(maker.times(chosen)))
 
     def _excerpts(self, start: int, pieces: Pieces) -> list[Feed]:
-        def excerpt(feed: Feed) -> Feed:
-            return replace(feed, stream=Excerpt(feed.stream, pieces[feed]))
-
-        own = {feed: excerpt(feed) for feed in pieces}
-        held = list(filter(None, (switch.at_start(start, own) for switch in self._switches)))
-        for feed, reading in held:
+        held = [switch.at_start(start, pieces) for switch in self._switches]
+        for feed, reading in filter(None, held):
             pieces[feed].insert(0, Piece.of(reading))
-        own |= {feed: excerpt(feed) for feed in dict(held)}
-        return [own[feed] for feed in sorted(own, key=self._places.__getitem__)]
+        in_order = sorted(pieces, key=self._places.__getitem__)
+        return [replace(feed, stream=Excerpt(feed.stream, pieces[feed])) for feed in in_order]
 
 
 def thinned(rows: Rows, most: int) -> Rows:

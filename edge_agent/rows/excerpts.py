@@ -110,5 +110,8 @@ class Excerpts:
     name: str = "a period"
 
     def marks(self, label: str) -> list[Mark]:
+        """Cut to the period. An empty one for each room keeps its other rows, blank, in place."""
         parts = ((it, overlap(range(it.start, it.stop), self.times)) for it in self.all_marks)
-        return [mark._replace(start=part.start, stop=part.stop) for mark, part in parts if part]
+        rooms = {mark.room: mark for mark in self.all_marks}
+        own = (mark._replace(start=part.start, stop=part.stop) for mark, part in parts if part)
+        return [*(mark._replace(stop=mark.start) for mark in rooms.values()), *own]

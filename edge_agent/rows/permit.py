@@ -9,6 +9,7 @@ from edge_agent.readings.stream import Block, Records
 from fedmq_core.records import Flags, Integers
 
 CALENDAR, POSITIONS = 0, 1
+POSITION_BITS = 32
 
 Spans = Mapping[int, Sequence[range]]  # of keys, by account
 
@@ -18,10 +19,16 @@ def account_of(stream: Records) -> int:
     return CALENDAR if stream.timing == "calendar" else POSITIONS
 
 
+def positions_of(stream: int, records: int) -> range:
+    """The keys of so many records of a stream without dates."""
+    return range(stream << POSITION_BITS, (stream << POSITION_BITS) + records)
+
+
 def keys_of(stream: Records, block: Block) -> Integers:
     if stream.timing == "calendar":
         return stream.times(block)
-    return np.arange(block.start, block.stop, dtype=np.int64) - stream.positions.start
+    first = positions_of(stream.id, 0).start - stream.positions.start
+    return np.arange(block.start, block.stop, dtype=np.int64) + first
 
 
 def overlap(one: range, other: range) -> range:

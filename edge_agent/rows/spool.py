@@ -52,22 +52,20 @@ class Spool:
         return map(self.__getitem__, range(len(self)))
 
     def add(self, rows: Rows) -> None:
-        """A block ends only where a period does."""
+        """A block ends with the period that fills it, in whatever portions the rows come."""
         systemd.alive()
-        if rows and self._pending_bytes >= BLOCK_BYTES:
-            if _share_a_period(self._pending[-1], rows):
-                rest = [*rows.starts[1:], len(rows)][0]
-                self._keep(rows[:rest])
-                rows = rows[rest:]
-            if rows:
+        while rows:
+            row_bytes = rows.features[0].nbytes + rows.labels.itemsize
+            goes_on = self._pending and _share_a_period(self._pending[-1], rows)
+            ends = np.append(rows.starts[1 if goes_on else 0 :], len(rows))
+            full = ends[self._pending_bytes + ends * row_bytes >= BLOCK_BYTES]
+            end = int(full[0]) if len(full) else len(rows)
+            if end:
+                self._pending.append(rows[:end])
+                self._pending_bytes += end * row_bytes
+                self.places += end
+            if rows := rows[end:]:
                 self._close_block()
-        if rows:
-            self._keep(rows)
-
-    def _keep(self, rows: Rows) -> None:
-        self.places += len(rows)
-        self._pending.append(rows)
-        self._pending_bytes += rows.features.nbytes + rows.labels.nbytes
 
     def _close_block(self) -> None:
         if not self._pending:

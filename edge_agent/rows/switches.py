@@ -4,46 +4,43 @@ A door that stays shut all week is a fact about each hour of that week, so each 
 the state that it found. When that state was reported plays no part: that is another period's.
 """
 
+import sys
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from edge_agent.formats.cells import feature_values
-from edge_agent.formats.table import Batch, Column
+from edge_agent.formats.cells import feature_values, stray_words
+from edge_agent.formats.table import Batch, Column, distinct
 from edge_agent.rows.feeds import Feed
 from fedmq_core.durations import microseconds
 from fedmq_core.learning.recipe import Recipe
 from fedmq_core.privacy.periods import HOUR
-from fedmq_core.records import Floats, Integers
+from fedmq_core.records import Integers
 
 STATES = (0.0, 1.0)
-STEADY_REPEATS = 2  # in one period, which show that a sensor reports without a change
+STEADY_REPEATS = 3  # in most hours; one that reports on change may still repeat itself now and then
 
 
 class Switch(NamedTuple):
     name: str
     feeds: list[Feed]  # of one room
-    times: Integers  # of its reports
-    states: Floats
-    words: dict[float, str]  # how it spells a state, if not as a number
+    times: Integers
+    reports: Column
 
-    def at_start(self, start: int, excerpts: dict[Feed, Feed]) -> tuple[Feed, Batch] | None:
-        """A reading to put first in the period, and where, unless the period has no need of it."""
-        own = [feed for feed in self.feeds if feed in excerpts]
-        repeats = sum(_repeats(excerpts[feed], self.name) for feed in own)
-        reports = np.searchsorted(self.times, start, side="right")
-        if not reports or self.times[reports - 1] == start or repeats >= STEADY_REPEATS:
+    def at_start(self, start: int, present: Collection[Feed]) -> tuple[Feed, Batch] | None:
+        """A reading to put first in a period, and where, given the feeds that have any in it."""
+        last = int(np.searchsorted(self.times, start, side="right")) - 1
+        if last < 0 or self.times[last] == start:
             return None
-        feed, state = (own or self.feeds)[0], float(self.states[reports - 1])
-        word = self.words.get(state)
-        cell = Column(np.array([np.nan if word else state]), [word] if word else None)
+        feed = next((each for each in self.feeds if each in present), self.feeds[0])
+        cell = self.reports[np.array([last])]
         return feed, Batch(np.array([start]), {feed.names[self.name]: cell})
 
 
 def switches_in(feeds: Sequence[Feed], recipe: Recipe | None) -> Iterator[Switch]:
-    """The dated sensors that read only on and off, and whose reports the task lets stand long."""
+    """Among the dated sensors whose reports the task lets stand for long."""
     if not (recipe and recipe.unit == "seconds"):
         return
     sensors = (*recipe.inputs, recipe.target)
@@ -56,24 +53,33 @@ def switches_in(feeds: Sequence[Feed], recipe: Recipe | None) -> Iterator[Switch
 
 
 def _switch(name: str, feeds: list[Feed]) -> Switch | None:
-    times, states = [], []
-    words: dict[float, str] = {}
-    for feed in feeds:
-        for block in feed.stream.blocks():
-            column = feed.column(block, name)
-            values = feature_values(column)
-            if not np.isin(values[~np.isnan(values)], STATES).all():
-                return None
-            reports = np.flatnonzero(column.filled)  # "unavailable" is a state too
-            times.append(feed.stream.times(block)[reports])
-            states.append(values[reports])
-            for state in set(STATES) - words.keys():
-                if len(found := np.flatnonzero(values == state)):
-                    words[state] = column.words[found[0]] if column.words else ""
-    order = np.argsort(every_time := np.concatenate(times), kind="stable")
-    return Switch(name, feeds, every_time[order], np.concatenate(states)[order], words)
+    batches = [each for feed in feeds if (each := _reports(feed, name)) is not None]
+    if len(batches) < len(feeds):
+        return None
+    if sum(_votes_for_steady(each.times, each.columns[name]) for each in batches) > 0:
+        return None
+    every = Batch.joined(batches)
+    order = np.argsort(every.times, kind="stable")
+    return Switch(name, feeds, every.times[order], every.columns[name][order])
 
 
-def _repeats(feed: Feed, name: str) -> int:
-    values = np.concatenate([feature_values(feed.column(it, name)) for it in feed.stream.blocks()])
-    return int((np.diff(values[~np.isnan(values)]) == 0).sum())
+def _reports(feed: Feed, name: str) -> Batch | None:
+    """None if any is of more than on and off. "unavailable" is a state too."""
+    parts = []
+    for block in feed.stream.blocks():
+        column = feed.column(block, name)
+        values = feature_values(column)
+        if stray_words(column) or not np.isin(values[~np.isnan(values)], STATES).all():
+            return None
+        lean = Column(column.numbers, column.words and list(map(sys.intern, column.words)))
+        parts.append(Batch(feed.stream.times(block), {name: lean})[np.flatnonzero(column.filled)])
+    return Batch.joined(parts)
+
+
+def _votes_for_steady(times: Integers, reports: Column) -> int:
+    """Less those against. Each hour has one, so that none decides it."""
+    order = np.argsort(times, kind="stable")
+    hours, states = HOUR.numbers(times[order]), feature_values(reports)[order]
+    repeats = hours[1:][(np.diff(states) == 0) & (np.diff(hours) == 0)]
+    counts = np.unique(repeats, return_counts=True)[1]
+    return 2 * int((counts >= STEADY_REPEATS).sum()) - len(distinct(hours))

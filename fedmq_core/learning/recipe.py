@@ -57,6 +57,10 @@ class Recipe(Record):
         lengths = filter(None, [self.every, self.window, self.target.within, *ages])
         if self.unit == "records" and any(length % 1 for length in lengths):
             raise ValueError("records are counted in whole numbers")
+        if self.unit == "records" and any(it.max_age != 1 for it in (*self.inputs, self.target)):
+            raise ValueError(
+                "a reading stands only for its own record"
+            )  # or it would leave its run
         if self.reach + self.lookahead > MAX_REACH_IN_ROWS * microseconds(self.every):
             raise ValueError(
                 f"rows: one reading would feed over {MAX_REACH_IN_ROWS:,} rows. "

@@ -22,9 +22,9 @@ class Logbook(NamedTuple):
 
     @property
     def keys(self):
-        """What a ledger knows each reading by: its time, or else its position."""
+        """What a ledger knows each reading by: its time, or else its stream and position."""
         positions = np.arange(ROWS)
-        return (NOON + positions) * 10**6 if self.is_dated else positions
+        return (NOON + positions) * 10**6 if self.is_dated else positions + (1 << 32)
 
     @property
     def grown(self):
