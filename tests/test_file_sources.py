@@ -116,6 +116,18 @@ def test_a_copy_in_the_same_glob_counts_once_and_rooms_stay_apart(tmp_path):
     assert following.cells("level", "hall") == following.cells("level", "attic") == levels(0, 100)
 
 
+@pytest.mark.parametrize(("name", "start"), [("door", 0), ("heat", 100)])
+def test_dated_files_that_only_look_alike_are_both_kept(tmp_path, name, start):
+    """Another sensor at the same times, or the same values on another day."""
+    values = np.random.default_rng(0).normal(size=100).round(3)
+    for file, column, first in [("a.csv", "heat", 0), ("b.csv", name, start)]:
+        lines = (f"{NOON + 60 * at},{value}\n" for at, value in enumerate(values, first))
+        (tmp_path / file).write_text(f"time,{column}\n" + "".join(lines))
+    assert [len(feed.stream) for feed in Following(file=tmp_path / "*.csv").poll().feeds] == [
+        100
+    ] * 2
+
+
 def test_the_store_outlives_its_file_and_a_power_cut_loses_none_of_it(log, tmp_path):
     log.write_text(HEADER + lines(0, 50))
     following = Following(file=log, database=tmp_path / "db")

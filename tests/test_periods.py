@@ -61,7 +61,7 @@ def random_task(dice, length):
 
 
 def random_period(dice, times, wild=False):
-    """Each sensor's reports within `times`, in the order in which they came. Switches only change."""
+    """Each sensor's reports within `times`, as they came. Its switches never repeat."""
     logs = {}
     for topic, names in SENSORS.items():
         count = dice.choice([0, 1, 30, 400] if wild else [0, 2, 30, 30, 60])

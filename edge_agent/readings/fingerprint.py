@@ -1,4 +1,4 @@
-"""Recognises the readings of an earlier file in a new one, whatever it is called or however saved.
+"""Recognises an earlier file's readings in a new one, where no dates can tell them.
 
 A mark is the hash of a run of changes in one column. Only irregular runs make marks, since
 constants, counters and schedules recur in unrelated files. Finding any one mark again shows where
@@ -9,7 +9,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +18,6 @@ from edge_agent.readings.stream import Block, Stream
 from fedmq_core.durations import MICROSECONDS
 from fedmq_core.records import Flags, Floats, Integers, Record
 
-MIN_ROWS = 32  # to tell a file from a scrap of another
 MAX_COPIES = 16  # of one run in one file
 MAX_SEAMS = 2000
 _CHUNK_ROWS = 2**15
@@ -71,15 +69,6 @@ class Catalogue:
         return np.searchsorted(self._ends, np.argsort(self._hashes), side="right")
 
 
-class Overlap(NamedTuple):
-    """Where an earlier stream's rows are now."""
-
-    shifts: set[int]  # an old position plus one of these may be the new position
-    anywhere: bool  # any new row may be any old one
-    whole: bool  # the new stream starts with all of the old one
-    repeated: range  # old rows that most columns show to be here again
-
-
 class Recogniser:
     """Reads `stream` once, to take its fingerprint and to look for the `earlier` ones."""
 
@@ -103,17 +92,15 @@ class Recogniser:
         seen = np.array([*self._found, *self._unordered], np.uint64)
         self._traced = set(map(id, earlier.with_any_of(seen)))
 
-    def overlap(self, old: Fingerprint) -> Overlap:
-        """With one of the `earlier`."""
-        too_short = self._rows < min(old.rows, MIN_ROWS)
+    def repeated(self, old: Fingerprint) -> range:
+        """The rows of one of the `earlier` that most of its columns show to be here again."""
         if not old.columns:
             same_start = self._openings.get(old.rows, set()).issuperset(old.opening)
-            repeated = range(old.rows if same_start and old.rows > 2 else 0)
-            return Overlap({0} if same_start else set(), too_short, same_start, repeated)
+            return range(old.rows if same_start and old.rows > 2 else 0)
         if id(old) not in self._traced:
-            return Overlap(set(), too_short, whole=False, repeated=range(0))
+            return range(0)
         shifts: Counter[int] = Counter()
-        reordered, whole = 0, self._rows >= old.rows
+        reordered = 0
         for column in old.columns:
             moves = [
                 {now - start for now in self._found.get(run, ())}
@@ -122,15 +109,12 @@ class Recogniser:
             in_place = all(0 in each for each in moves)
             shifts.update(set().union(*moves))
             reordered += column.unordered in self._unordered and not in_place
-            whole &= in_place
         agreed = [by for by, columns in shifts.items() if 2 * columns > len(old.columns)]
         if 2 * reordered > len(old.columns):
-            repeated = range(old.rows)
-        elif agreed:
-            repeated = range(max(-max(agreed), 0), min(self._rows - min(agreed), old.rows))
-        else:
-            repeated = range(0)
-        return Overlap(set(shifts), bool(reordered) or too_short, whole, repeated)
+            return range(old.rows)
+        if not agreed:
+            return range(0)
+        return range(max(-max(agreed), 0), min(self._rows - min(agreed), old.rows))
 
     def _read(self, chunks: Iterable[Floats]) -> None:
         column = ColumnScan(self._rows, self._openings, self._seams)

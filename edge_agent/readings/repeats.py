@@ -7,6 +7,7 @@ import numpy as np
 from edge_agent.formats.cells import texts
 from edge_agent.formats.table import Batch, distinct
 from edge_agent.readings.fingerprint import Catalogue, Fingerprint, Recogniser
+from edge_agent.readings.runs import Hashes, mixed
 from edge_agent.readings.store import ReadingStore
 from edge_agent.readings.stream import Block, Stream
 from fedmq_core.durations import MICROSECONDS
@@ -28,18 +29,26 @@ class Repeats:
         What comes from one path stays one stream, however often the file there is replaced.
         """
         store, continued = self._store, False
-        prints = {other: self._fingerprint(other) for other in _near(draft, others)}
+        near = list(_near(draft, others))
+        # Two dated files are copies only where they agree exactly. A file may be saved otherwise.
+        is_dated = draft.timing == "calendar"
+        exact = {
+            it
+            for it in near
+            if is_dated and it.timing == "calendar" and it.identity != draft.identity
+        }
+        prints = {other: self._fingerprint(other) for other in near if other not in exact}
         recogniser = Recogniser(draft, Catalogue(prints.values())) if prints else None
-        for other, fingerprint in prints.items():
-            assert recogniser
-            repeated = recogniser.overlap(fingerprint).repeated
-            if other.identity == draft.identity and draft.timing == "calendar":
-                dropped = _forget_times_of(draft, other) or _forget_rows(other, repeated)
+        for other in near:
+            if other in exact:
+                dropped = _forget_copies_in(draft, other)
             else:
-                dropped = _forget_rows(other, repeated)
+                assert recogniser
+                by_time = is_dated and other.timing == "calendar" and _forget_times_of(draft, other)
+                dropped = by_time or _forget_rows(other, recogniser.repeated(prints[other]))
             continued |= bool(dropped)
             if dropped:
-                self._fingerprints.pop(other.id)
+                self._fingerprints.pop(other.id, None)
                 store.drop_if_empty(other)
         earlier = store.streams.setdefault(draft.identity, draft)
         store.layout_version += 1
@@ -95,23 +104,42 @@ def _records(batch: Batch) -> Iterator[tuple[int, frozenset[tuple[str, str]]]]:
         yield time, frozenset(each for each in zip(batch.columns, row, strict=True) if each[1])
 
 
-def _period(stream: Stream, margin: int = 0) -> range:
+def _extent(stream: Stream, margin: int = 0) -> range:
     return range(stream.bounds.earliest - margin, stream.bounds.latest + 1 + margin)
 
 
 def _near(draft: Stream, others: Iterable[Stream]) -> Iterator[Stream]:
     """Those that it may overlap, give or take a zone, or seconds cut off."""
-    period = _period(draft, margin=15 * 3600 * MICROSECONDS * (len(draft) > 24))
+    extent = _extent(draft, margin=15 * 3600 * MICROSECONDS * (len(draft) > 24))
     for other in others:
         are_dated = other.timing == draft.timing == "calendar"
-        if other.blocks_during(period) if are_dated else len(draft) > 2:
+        if other.blocks_during(extent) if are_dated else len(draft) > 2:
             yield other
+
+
+def _forget_copies_in(draft: Stream, other: Stream) -> int:
+    def are_copies(block: Block) -> Flags | bool:
+        again = draft.blocks_during(range(block.earliest, block.latest + 1))
+        theirs = [_hashes(draft, each, other.names) for each in again]
+        return bool(again) and np.isin(_hashes(other, block, other.names), np.concatenate(theirs))
+
+    return other.forget(other.blocks_during(_extent(draft)), are_copies)
+
+
+def _hashes(stream: Stream, block: Block, names: list[str]) -> Hashes:
+    """Of each record's time and cells."""
+    hashes = mixed(stream.times(block).view(np.uint64))
+    for column in stream.columns(block, names):
+        hashes = mixed(hashes + np.nan_to_num(column.numbers, nan=np.inf).view(np.uint64))
+        if column.words:
+            hashes += np.fromiter(map(hash, column.words), np.int64).view(np.uint64)  # of "", 0
+    return hashes
 
 
 def _forget_times_of(draft: Stream, other: Stream) -> int:
     shared: dict[Block, Flags] = {}
     moments = 0
-    for block in other.blocks_during(_period(draft)):
+    for block in other.blocks_during(_extent(draft)):
         times, during = other.times(block), range(block.earliest, block.latest + 1)
         again = [draft.times(each) for each in draft.blocks_during(during)]
         shared[block] = np.isin(times, np.concatenate([times[:0], *again]))

@@ -46,7 +46,7 @@ class ColumnScan:
         self._seen += len(values)
         self.is_varied |= len(distinct(values[:4096])) >= MIN_VALUES_UNORDERED
         self.unordered = (self.unordered + int(cells.sum())) % 2**64
-        placed = np.cumsum(cells * _mixed(np.arange(start + 1, self._seen + 1, dtype=np.uint64)))
+        placed = np.cumsum(cells * mixed(np.arange(start + 1, self._seen + 1, dtype=np.uint64)))
         for rows, opening in self.openings.items():
             if (count := min(rows - 1 - start, len(values))) > 0:
                 self.openings[rows] = (opening + int(placed[count - 1])) % 2**64
@@ -60,7 +60,7 @@ class ColumnScan:
         if len(changes) <= RUN_CHANGES:
             return np.empty(0, np.uint64), np.arange(0)
         held = np.diff(changes)
-        runs = _run_hashes(_mixed(_cell_hashes(values[:-1]) + held.astype(np.uint64)))
+        runs = _run_hashes(mixed(_cell_hashes(values[:-1]) + held.astype(np.uint64)))
         starts = changes[: len(runs)]
         self._choose(runs, starts, held, values)
         return runs, starts
@@ -86,13 +86,13 @@ def _kinds_of_step(steps: Floats, held: Integers) -> Integers:
 def _cell_hashes(values: Floats) -> Hashes:
     """In single precision, as spreadsheets drop the last digits of all but timestamps."""
     rounded = np.where(values < FIRST_TIMESTAMP, values.astype(np.float32), values)
-    return _mixed((rounded + 0.0).view(np.uint64))  # adding 0 turns -0 into 0
+    return mixed((rounded + 0.0).view(np.uint64))  # adding 0 turns -0 into 0
 
 
-def _mixed(numbers: Hashes) -> Hashes:
-    mixed: Hashes = (numbers ^ (numbers >> np.uint64(32))) * _ODD
-    mixed ^= mixed >> np.uint64(29)
-    return mixed
+def mixed(numbers: Hashes) -> Hashes:
+    hashes: Hashes = (numbers ^ (numbers >> np.uint64(32))) * _ODD
+    hashes ^= hashes >> np.uint64(29)
+    return hashes
 
 
 def _run_hashes(items: Hashes) -> Hashes:
