@@ -19,6 +19,7 @@ from coordinator.strategies.caveats import caveats, why_no_model
 from coordinator.strategies.plan import Plan, Step
 from fedmq_core.privacy.accounting import weakest
 from fedmq_core.privacy.door import Total
+from fedmq_core.privacy.periods import Period
 from fedmq_core.privacy.secure_sum.graph import GraphRule
 from fedmq_core.protocol.events import JobEvent, ModelEvent, RoundEvent
 from fedmq_core.protocol.messages import Job
@@ -132,7 +133,9 @@ class JobRun:
 
     def _gather(self, step: Step, now: float) -> None:
         decision, note = self._gathering.verdict(now)
-        if decision == "go":
+        if decision == "go" and self._some_still_count():
+            self._offer_again()
+        elif decision == "go":
             self._open(self._once_gathered(step), now)
         elif decision == "give up":
             self._end(note)
@@ -150,11 +153,25 @@ class JobRun:
         assert self._step
         return self._step
 
+    def _some_still_count(self) -> bool:
+        """A job among devices without times has no count, but one with times may turn up later."""
+        if not (self.job.counting and self._progress.search.is_over):
+            return False
+        periods = {str(member.protects) for member in self._roster.ready.values()}
+        return any(Period.of(each).is_time for each in periods)
+
+    def _offer_again(self) -> None:
+        self.job, self._gathering = self._on_offer(), Gathering(self._task.round, self._roster)
+        self._roster.offer(self.job)
+
     def _on_offer(self) -> Job:
         if not self.job.guarantee:
             return self.job
         search = self._progress.search
-        return self.job.replace(protect=search.offer, trains_on_all=search.trains_on_all or None)
+        counting, trains_on_all = not search.is_over or None, search.trains_on_all or None
+        return self.job.replace(
+            protect=search.offer, counting=counting, trains_on_all=trains_on_all
+        )
 
     def _forecast(self) -> None:
         self._store.save_forecast(self.job.id, Forecast.of(self._task, self._roster))
@@ -217,9 +234,8 @@ class JobRun:
         self._failures = [] if outcome == "counted" else [*self._failures, outcome]
         self._resume_at = now + self._task.round.pause
         self._step = self._plan.next_step(self._progress, self._store.rounds.spent(self.job.id))
-        if round.agenda.step.stage == "count" and (job := self._on_offer()) != self.job:
-            self.job, self._gathering = job, Gathering(self._task.round, self._roster)
-            self._roster.offer(job)
+        if self._step and round.agenda.step.stage == "count":
+            self._offer_again()
 
     def _close(self, round: Proceeding, outcome: Outcome, answers: int, now: float) -> None:
         agenda, job = round.agenda, self.job.id

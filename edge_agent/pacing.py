@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from fedmq_core.systemd.notify import systemd
 
-FIRST_ANSWER_SECONDS, FIRST_LAYOUT_SECONDS = 1 / 64, 1 / 4
+FIRST_ANSWER_SECONDS, FIRST_LAYOUT_SECONDS = 1 / 64, 1 / 8
 
 
 def wait(seconds: float) -> None:

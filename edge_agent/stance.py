@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from edge_agent.rows.feeds import Feed, Readings
 from edge_agent.rows.holdout import Division
 from edge_agent.rows.maker import RowMaker
 from edge_agent.rows.making import makers_of
-from edge_agent.rows.permit import CALENDAR, POSITIONS, Permit
+from edge_agent.rows.permit import CALENDAR, POSITIONS, Permit, Spans
 from edge_agent.rows.scenes import Casting, Scene
 from edge_agent.rows.selection import Choice, choose, chosen_rows
 from edge_agent.settings import AgentSettings
@@ -121,7 +121,7 @@ class _Preparation:
         ledger.note_files(self._readings.feeds)
         if not (has_times or period.hides_numbers):  # then the number of records is no secret
             feeds = _feeds_of(self._scenes)
-            if not ledger.affordable(job, ledger.extents(feeds))[POSITIONS]:
+            if not self._affordable(feeds)[POSITIONS]:
                 raise Overdrawn
         return Terms(period, shortest, outlook)
 
@@ -131,11 +131,11 @@ class _Preparation:
         if left_out := [feed for feed in feeds if feed.stream.timing != self._timing]:
             log.warning("job %d: %s has no dates, so it is left out", job.id, left_out[0])
             feeds = [feed for feed in feeds if feed.stream.timing == self._timing]
-        pin = ledger.pinned(job) or ledger.pin(
-            job, feeds, ledger.affordable(job, ledger.extents(feeds))
-        )
+        pin = ledger.pinned(job, feeds) or ledger.pin(job, feeds, self._affordable(feeds))
         rows = PeriodRows(feeds, self._readings.marks(columns.label), columns, period)
-        self._division.add_periods(rows.rows(Permit(pin.used), self._most_rows))
+        permit = Permit(pin.used)
+        made = rows.labels(permit) if job.counting else rows.rows(permit, self._most_rows)
+        self._division.add_periods(made)
         # A clock of a log's own may be rewritten to start elsewhere.
         salts = ledger.files.salts(it.stream for it in feeds if self._timing == "own")
         return allotment._replace(pin=pin, rows_digest=self._sides(period, salts))
@@ -145,11 +145,11 @@ class _Preparation:
         makers, most, pin = (
             makers_of(self._scenes, job.columns),
             self._most_rows,
-            ledger.pinned(job),
+            ledger.pinned(job, feeds),
         )
         if period == DEVICE:
             most = min(most, max(MOST_CELLS_OF_A_DEVICE // _width(job.columns), 256))
-        spans = pin.used if pin else ledger.affordable(job, ledger.extents(feeds))
+        spans = pin.used if pin else self._affordable(feeds)
         thin = job.whole_history or period == DEVICE
         choice = (
             Choice(spans, 1, most) if pin and not thin else choose(makers, spans, most, thin=thin)
@@ -170,6 +170,9 @@ class _Preparation:
         salts = ledger.files.salts(maker.stream for maker in makers)
         rows_digest = self._sides(period, salts + _layout(makers, choice))
         return allotment._replace(rows_digest=rows_digest)
+
+    def _affordable(self, feeds: Collection[Feed]) -> Spans:
+        return self._ledger.affordable(self._job, feeds, self._ledger.extents(feeds))
 
     def _sides(self, period: Period, layout: bytes) -> bytes:
         """A digest of all that decides which periods are held out."""

@@ -116,7 +116,13 @@ def simulate_job(
         raise UserError(f"round.min_devices is more than the {len(devices)} files. Lower it.")
     simulation = Simulation(graphs=two_neighbours)
     for number, readings in enumerate(devices, 1):
-        Casting(readings, task.columns, labelled=True).required()
+        scenes = Casting(readings, task.columns, labelled=True).required()
+        named = task.privacy.period if task.privacy.enabled else None
+        if named and named.is_time and all(it.lead.stream.timing == "none" for it in scenes):
+            raise UserError(
+                f"{readings.name} has no times, so no {named.noun} of it can be protected. "
+                "Name its --time-column, or leave protect out."
+            )
         settings = AgentSettings.model_construct(
             profile="generic",
             protect=str(READING),
@@ -133,7 +139,8 @@ def simulate_job(
         task = task.model_copy(update={"privacy": privacy, "schedule": None})
     job = simulation.run(task, start)
     is_short = (progress := simulation.jobs.progress(job)) and progress.search.shortage
-    if is_short and not (task.privacy.protect or task.columns.shortest_period.is_time):
+    floor = task.columns.shortest_period
+    if is_short and not (task.privacy.protect or floor.is_time or floor == READING):
         # No job goes on from a time to runs of records by itself.
         privacy = task.privacy.model_copy(update={"protect": str(READING)})
         job = simulation.run(task.model_copy(update={"privacy": privacy}), start)

@@ -38,9 +38,8 @@ def describe_owners_part(kept: Protection) -> str | None:
         return None
     if period == DEVICE or HOUR.lies_within(period):
         return 'Owners need allow nothing: this keeps to their default, protect = "1h".'
-    must = (
-        f'owners must allow this with protect = "{period}" in agent.toml, as the default is "1h".'
-    )
+    allowed = period if period.is_time else READING
+    must = f'owners must allow this with protect = "{allowed}" in agent.toml; the default is "1h".'
     return f"The {must}" if period.is_time else f"If the readings have times, the {must}"
 
 

@@ -90,13 +90,8 @@ def each_row_counts_in_full(patch):
 
 
 def each_room_is_a_period_of_its_own(patch):
-    rows_of = PeriodRows._rows_of
-
-    def apart(period_rows, maker, chosen, periods):
-        rows = rows_of(period_rows, maker, chosen, periods)
-        return rows.in_periods(rows.periods * 100 + maker.stream.id)
-
-    patch(PeriodRows, "_rows_of", apart)
+    numbers = PeriodRows._numbers
+    patch(PeriodRows, "_numbers", lambda *it: numbers(*it) * 100 + it[1].stream.id)
 
 
 def a_measured_value_is_carried_into_later_periods(patch):

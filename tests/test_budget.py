@@ -180,6 +180,21 @@ def test_no_refusal_or_total_shows_whether_a_fresh_hour_had_a_reading(by_device)
     assert told([]) == told([5])
 
 
+def test_a_copy_that_turns_up_during_a_job_pays_for_the_rest_of_it():
+    device, log = Device(), (np.zeros(600), {"n": np.arange(600), "y": np.ones(600)})
+    device.pay(device.stance(job_of(9), stored({"a": log}, timing="none")), 1e-4)
+    both = stored({"a": log, "b": log}, timing="none")
+    device.pay(device.stance(job_of(9), both), GUARANTEE.budget - 2e-4)
+    assert device.train_on(both) == []
+
+
+def test_an_absurd_reserve_is_no_crash():
+    device, laplace = Device(), GUARANTEE.replace(mechanism="laplace")
+    job = job_of(guarantee=laplace, reserve=Charge(rows=Cost(rho=1e100, pure=1)))
+    device.pay(device.stance(job, heard([0])), 0.5)
+    assert device.ledger.balances.total().pure == 0.5
+
+
 def test_an_owner_cannot_ask_for_runs_of_records():
     with pytest.raises(ValueError, match="should be a time"):
         Device(protect="256 records")
@@ -211,15 +226,18 @@ def test_an_owner_who_asks_for_a_day_pays_by_the_day():
     assert device.train_on(heard([-700, 700, 730])) == [730]
 
 
-def test_a_period_of_a_logs_own_clock_cannot_pay_in_parts(tmp_path):
+@pytest.mark.parametrize(
+    "terms", [{}, {"protect": "1w"}, {"guarantee": GUARANTEE.replace(unit="device")}]
+)
+def test_a_period_of_a_logs_own_clock_cannot_pay_in_parts(tmp_path, terms):
     device, path = Device(), tmp_path / "log.csv"
 
-    def train(minutes):
+    def train(minutes, **terms):
         path.write_text("time (s),n,y\n" + "".join(f"{60 * n},{n},on\n" for n in minutes))
-        return device.train_on(Following(file=path).poll())
+        return device.train_on(Following(file=path).poll(), **terms)
 
     assert train(range(0, 90, 10)) == list(range(0, 90, 10))
-    assert train(range(0, 150, 10)) == [120, 130, 140]
+    assert train(range(0, 150, 10), **terms) == [120, 130, 140]
 
 
 @pytest.mark.parametrize("order", [(True, False), (False, True)], ids=["lost", "gained"])

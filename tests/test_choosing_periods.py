@@ -63,6 +63,17 @@ def test_a_job_states_the_shortest_period_that_any_device_had(memory):
     assert memory.train(task()).protects == "reading"
 
 
+def test_a_device_with_times_that_comes_late_to_a_fleet_without_gives_whole_rows(memory):
+    memory.add("undated")
+    job = memory.jobs.submit(task())
+    memory.run_until(lambda: memory.jobs.report(job).round == 1)
+    add_loggers(memory, 300, devices=1)
+    memory.finish(job)
+    assert memory.spent_by("d0")
+    offers = [body(each).get("job", {}) for each in memory.sent_of("roll_call")]
+    assert [each for each in offers if each][-1].get("counting") is None
+
+
 def test_with_too_little_data_a_job_stops_at_once_and_its_advice_works(memory):
     logs = add_loggers(memory, 15, 60)
     report = memory.train(task())

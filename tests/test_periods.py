@@ -23,6 +23,7 @@ from tests.support.sources import NOON, Following
 SENSORS = {
     "hall/climate": ["a", "b", "y"],
     "hall/copy": ["a", "b", "y"],
+    "lab/climate": ["a", "b", "y"],
     "lab/heat": ["a"],
     "lab/door": ["door"],
     "lab/presence": ["y"],
@@ -110,7 +111,7 @@ def test_changing_all_of_one_period_moves_no_answer_past_its_bound(monkeypatch, 
     after = {it: ([spans[changed + 1].start], {k: [0] for k in SENSORS[it]}) for it in SENSORS}
     columns = random_task(dice, period.length)
     terms = {"max_rows": int(dice.choice([1, 50, 10**6])), "holdout": 0.3, "protect": str(period)}
-    job = job_of(columns=columns, is_named=True, **terms)
+    job = job_of(columns=columns, is_named=True, counting=seed % 10 == 9, **terms)
     own = spans[changed]
     marks = [("1", None, START, own.start), ("0", "lab", own.stop, spans[-1].stop)][
         : dice.integers(3)
@@ -118,6 +119,7 @@ def test_changing_all_of_one_period_moves_no_answer_past_its_bound(monkeypatch, 
 
     def sides(content, own_marks):
         logs = joined([*contents[:changed], content, after, *contents[changed + 1 :]])
+        logs = {topic: logs[topic] for topic in dice.permutation([*logs]).tolist()}  # first heard
         readings = stored(logs, [*marks, *own_marks], at_once=dice.choice([7, 100, 5000]))
         ready = Device().stance(job, readings)
         assert ready.terms.period == period
@@ -212,6 +214,18 @@ def test_a_measured_value_stands_only_in_its_own_hour_however_long_the_task_lets
 
 def test_a_steady_on_off_sensor_brings_nothing_into_later_hours_even_when_it_falls_silent():
     assert flat_with_a_door(0.01 + np.arange(20) / 10, [0] * 9 + [1] * 11)[0] == 2
+
+
+def test_a_switchs_state_is_never_taken_from_an_hour_that_cannot_pay():
+    def flat(hours):
+        times = START + 600 * SECOND * np.arange(6 * hours)
+        door = [START, START + 2 * HOUR], {"door": [1, 0]}
+        return stored({"lab/climate": (times, {"a": times * 0, "y": times * 0}), "lab/door": door})
+
+    rules = {"every": "10m", "sensors": {"door": {"max_age": "24h"}}}
+    device, terms = Device(), {"columns": columns_of(["door", "a"], rows=rules), "protect": "1d"}
+    assert set(device.train_on(flat(10), **terms)) == {0, 1}
+    assert set(device.train_on(flat(20), **terms)) == {0}
 
 
 def test_a_switchs_state_is_spelt_as_it_was_last_reported():

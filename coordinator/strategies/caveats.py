@@ -2,9 +2,9 @@
 
 import math
 
-from coordinator.strategies.period_search import Shortage
+from coordinator.strategies.period_search import Shortage, fewest_periods
 from coordinator.strategies.progress import Progress
-from fedmq_core.privacy.periods import CANDIDATES, DAY, HOUR, Period
+from fedmq_core.privacy.periods import CANDIDATES, DAY, HOUR, READING, Period
 from fedmq_core.tasks.task import Task
 
 WIDE_MARGIN = 0.15  # on a share of rows, or on an error in spreads of the label
@@ -31,7 +31,12 @@ def why_no_model(task: Task, progress: Progress, cause: str, spent_devices: int)
             "Give its lowest and highest values under [ranges], or turn it into classes"
         )
     usable = "one of the task's classes" if task.classes else "a number as their label"
-    hidden = ", or too few to show through the noise" if task.privacy.enabled else ""
+    hidden = ""
+    if spend := progress.headcount.last_spend:
+        needed = progress.search.period.counted(
+            fewest_periods(task, progress.headcount.last_noise, spend)
+        )
+        hidden = f", or too few to show through the noise, for which it takes about {needed}"
     return (
         f"the devices hold no rows with {usable}{hidden}. "
         f"Compare the task with the devices' labels. {_remedies(task)}{spent}"
@@ -40,28 +45,36 @@ def why_no_model(task: Task, progress: Progress, cause: str, spent_devices: int)
 
 def _too_little_data(task: Task, period: Period, shortage: Shortage) -> str:
     """Later jobs count through noise too, so the advice has some to spare."""
-    found, devices, wanted = shortage.found, shortage.devices, 1.25 * shortage.needed
+    found, devices, wanted = shortage.found, shortage.devices, shortage.needed + 3 * shortage.noise
     days = (wanted - found) * period.length / DAY.length / devices
     wait = DAY.counted(math.ceil(days)) if days >= 1 else HOUR.counted(math.ceil(24 * days))
     remedies = [f"Collect labelled readings for about {wait} more"]
-    if found > shortage.needed / 5:  # or it is mostly noise
+    if found > shortage.noise:  # or it is mostly noise
         # Each adds noise of its own, if they share none.
         growth = wanted / found if task.shares_noise(devices + 3) else (wanted / found) ** 2
         more = math.ceil(devices * (growth - 1))
         remedies.append(f"add about {more:,} more device{'s' * (more > 1)} like these")
-    floor = task.columns.shortest_period
-    shorter = [each for each in CANDIDATES if max(each, floor) < period]
-    enough = (it for it in shorter if it.is_time and found * period.length / it.length >= wanted)
-    if shorter:
-        allowed = max(next(enough, shorter[-1]), floor)
-        by = "set" if task.privacy.protect else "have the owners allow"
-        place = "the task" if task.privacy.protect else "agent.toml"
-        remedies.append(f'{by} protect = "{allowed}" in {place}, which hides less')
+    if shorter := _shorter_period(task, period, wanted / max(found, shortage.noise)):
+        remedies.append(f"{shorter}, which hides less")
     return (
         f"too little data to protect each {period.noun}: the devices have about "
-        f"{period.counted(found)} with labelled rows, and this task needs about "
-        f"{shortage.needed:,.0f}. {', or '.join(remedies)}"
+        f"{period.counted(found)} with labels, give or take {2 * shortage.noise:,.0f}, and this "
+        f"task needs about {shortage.needed:,.0f}. {', or '.join(remedies)}"
     )
+
+
+def _shorter_period(task: Task, period: Period, times: float) -> str | None:
+    """How to have so many `times` the periods, if there can be more."""
+    floor = task.columns.shortest_period
+    if not (shorter := [each for each in CANDIDATES if max(each, floor) < period]):
+        return None
+    enough = (each for each in shorter if each.is_time and period.length / each.length >= times)
+    allowed = max(next(enough, shorter[-1]), floor)
+    setting = f'protect = "{allowed if allowed.is_time else READING}"'
+    if task.privacy.protect:
+        return f"set {setting} in the task, if the owners allow it"
+    is_run = not allowed.is_time and allowed != READING  # to which no job goes on by itself
+    return f"have the owners allow {setting} in agent.toml{' and name it in the task' * is_run}"
 
 
 def caveats(task: Task, progress: Progress, planned_rounds: int, cause: str) -> list[str]:

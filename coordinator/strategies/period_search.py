@@ -22,6 +22,7 @@ ROUGH_SHARE, CLOSE_SHARE = 0.001, 0.012
 
 class Shortage(Record):
     found: float
+    noise: float  # on that
     needed: float
     devices: int
 
@@ -58,12 +59,10 @@ class PeriodSearch(Record):
         return self.replace(made=str(min(made)), is_last=is_last, is_over=is_over)
 
     def after(self, total: Total, spend: float, task: Task) -> Self:
-        assert task.guarantee
-        part = spend / task.guarantee.budget
-        noise = total.noise * (part if task.guarantee.is_pure else math.sqrt(part))
+        noise = _noise_at_full_budget(task, total.noise, spend)
         weights, found = task.columns.weight_count, max(float(total.values[0]), 0.0)
         if self._takes_the_fewest:
-            needed = FEWEST * noise * weights**FEWEST_GROWTH
+            needed = fewest_periods(task, total.noise, spend)
         else:  # a round of training may ask fewer devices than a count does
             asked = min(task.round.cohort_size(total.devices) / total.devices, 1)
             needed = AMPLE * noise * weights**AMPLE_GROWTH / asked
@@ -71,7 +70,9 @@ class PeriodSearch(Record):
             are_few = 0 < found * task.evaluation.holdout < TO_JUDGE_BY * noise
             return self.replace(is_over=True, trains_on_all=are_few)
         if self.is_last:
-            shortage = Shortage(found=found, needed=needed, devices=total.devices)
+            shortage = Shortage(
+                found=found, noise=total.noise, needed=needed, devices=total.devices
+            )
             return self.replace(is_over=True, shortage=shortage)
         shorter = next(each for each in CANDIDATES if each < Period.of(self.offer))
         return self.replace(offer=str(shorter))
@@ -80,3 +81,15 @@ class PeriodSearch(Record):
     def _takes_the_fewest(self) -> bool:
         """An hour is what owners ask by default, so less is not taken only for a better model."""
         return self.is_last or self.offer == str(HOUR)
+
+
+def fewest_periods(task: Task, noise: float, spend: float) -> float:
+    """Going by the `noise` on a count that had so much to `spend`."""
+    growth: float = task.columns.weight_count**FEWEST_GROWTH
+    return FEWEST * _noise_at_full_budget(task, noise, spend) * growth
+
+
+def _noise_at_full_budget(task: Task, noise: float, spend: float) -> float:
+    assert task.guarantee
+    part = spend / task.guarantee.budget
+    return noise * (part if task.guarantee.is_pure else math.sqrt(part))

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from edge_agent.budget.pin import Pin
 from edge_agent.budget.spans import Span, charged, overlay
 from edge_agent.readings.stream import ALL
-from edge_agent.rows.permit import CALENDAR, POSITIONS, Spans
+from edge_agent.rows.permit import CALENDAR, POSITIONS, Spans, merged
 from fedmq_core.database import Database
 from fedmq_core.privacy.accounting import Cost
 
@@ -66,10 +66,14 @@ class Balances:
         self._add("total_spending", cost)
 
     def level(self, positions: Iterable[range]) -> None:
-        """To the most that any reading can have paid."""
+        """To the most that any reading can have paid, the rest of the pinned job included."""
         self.settle()
         most = [Span(each.start, each.stop, self.total()) for each in positions]
         self._store(POSITIONS, overlay(ALL, [*self.of(POSITIONS), *most]))
+        if pin := self.pin():
+            wider = merged([*pin.charged[POSITIONS], *(span.keys for span in most)])
+            pin = pin._replace(charged={**pin.charged, POSITIONS: wider})
+            self._database.execute("UPDATE pins SET pin = ?", (pin.pack(),))
 
     def settle(self) -> None:
         if self._sum("pinned_spending").rho:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,9 @@ from edge_agent.rows.permit import (
     CALENDAR,
     POSITION_BITS,
     POSITIONS,
+    Permit,
     Spans,
+    keys_of,
     merged,
     overlap,
     positions_of,
@@ -28,6 +30,7 @@ from edge_agent.settings import AgentSettings
 from fedmq_core.database import Database
 from fedmq_core.durations import microseconds
 from fedmq_core.learning.questions.base import Side
+from fedmq_core.learning.rows import run_starts
 from fedmq_core.privacy.accounting import Charge, Cost, Lifetime, Noise, Outlook
 from fedmq_core.privacy.periods import Period
 from fedmq_core.protocol.messages import Job
@@ -100,7 +103,7 @@ class Ledger:
         pauses = 0 if self.period.is_time else DAY  # are charged too, to keep the spans few
         return {CALENDAR: merged(dated, pauses), POSITIONS: merged(positions)}
 
-    def affordable(self, job: Job, extents: Spans) -> Spans:
+    def affordable(self, job: Job, feeds: Collection[Feed], extents: Spans) -> Spans:
         """The parts that can pay for the rest of the job, so that none drops out of it."""
         cost, kept = self._to_come(job), {}
         for account, keys in extents.items():
@@ -109,14 +112,31 @@ class Ledger:
             barred = merged(
                 self._whole(it.keys) if account == CALENDAR else it.keys for it in short
             )
+            if account == POSITIONS and self.period.is_time:
+                barred = merged([*barred, *self._in_the_same_periods(barred, feeds)])
             kept[account] = without(keys, barred)
         return kept
 
-    def pinned(self, job: Job) -> Pin | None:
+    def _in_the_same_periods(self, keys: list[range], feeds: Collection[Feed]) -> Iterator[range]:
+        """By logs' own clocks. They pay by position, but no part of a period pays by itself."""
+        streams = [feed.stream for feed in feeds if keys and feed.stream.timing == "own"]
+        blocks = [(stream, block) for stream in streams for block in stream.blocks()]
+        among, periods = Permit({POSITIONS: keys}), set()
+        for stream, block in blocks:
+            times = stream.times(block)[among.allows(stream, block)]
+            periods.update(distinct(self.period.numbers(times)).tolist())
+        for stream, block in blocks:
+            found = keys_of(stream, block)[
+                np.isin(self.period.numbers(stream.times(block)), [*periods])
+            ]
+            for run in np.split(found, run_starts(found - np.arange(len(found))))[1:]:
+                yield range(int(run[0]), int(run[-1]) + 1)
+
+    def pinned(self, job: Job, feeds: Collection[Feed]) -> Pin | None:
         """What the job began with, less any part that can no longer pay."""
-        pin = self.balances.pin()
-        is_its_own = pin and pin.job_digest == job.digest
-        return pin._replace(used=self.affordable(job, pin.used)) if pin and is_its_own else None
+        if not ((pin := self.balances.pin()) and pin.job_digest == job.digest):
+            return None
+        return pin._replace(used=self.affordable(job, feeds, pin.used))
 
     def pin(self, job: Job, feeds: Collection[Feed], used: Spans) -> Pin:
         """A log without dates may hold the readings of any other, so each pays for the other."""
@@ -143,7 +163,7 @@ class Ledger:
                 account = account.replace(credit=Cost())
             account, due = account.after(spend, charge.rows, side, rows_digest)
             # Each pinned reading was found able to pay the reserve.
-            is_reserved = (job.reserve.rows * _ROUNDING).covers(account.paid)
+            is_reserved = job.reserve.rows.covers(account.paid * (1 / _ROUNDING))
             if account.total > job.guarantee.budget or not is_reserved:
                 raise Overdrawn
             if charge.device.rho and not self.device_lifetime.allows(

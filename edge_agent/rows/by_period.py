@@ -2,17 +2,18 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from edge_agent.formats.names import Unfit
-from edge_agent.formats.table import distinct
 from edge_agent.readings.labels import Mark
+from edge_agent.readings.stream import ALL
 from edge_agent.rows.excerpts import Excerpt, Excerpts, Piece, block_reader
 from edge_agent.rows.feeds import Feed
+from edge_agent.rows.labelling import as_labels
 from edge_agent.rows.maker import RowMaker
 from edge_agent.rows.making import makers_of
 from edge_agent.rows.permit import EVERYTHING, Permit
@@ -22,6 +23,7 @@ from edge_agent.rows.switches import switches_in
 from fedmq_core.learning.rows import Rows, Schema, run_starts
 from fedmq_core.privacy.periods import DAY, Period
 from fedmq_core.records import Integers
+from fedmq_core.systemd.notify import systemd
 
 # A period is the mean of its rows, so a few from all over it do as well as many.
 FEWEST_KEPT, MOST_KEPT = 16, 1024
@@ -30,6 +32,7 @@ _CELLS_TRIED = 2**19
 _USUAL_HISTORY = 730 * DAY.length  # that a device's limit on rows is spread over
 
 Pieces = dict[Feed, list[Piece]]
+Make = Callable[[RowMaker, Integers], Rows]
 
 
 class PeriodRows:
@@ -37,35 +40,53 @@ class PeriodRows:
         self, feeds: Sequence[Feed], marks: list[Mark], schema: Schema, period: Period
     ) -> None:
         """`feeds` have one kind of clock, and only the columns of the task."""
+        sources = list(dict.fromkeys(feed.source.name for feed in feeds))
+        # Not in the order in which they first reported, which one period could change.
+        feeds = sorted(feeds, key=lambda it: (sources.index(it.source.name), it.stream.identity))
         self._feeds, self._marks, self._schema, self._period = feeds, marks, schema, period
-        self._places = {feed: place for place, feed in enumerate(feeds)}
+        self._places = {feed.stream.id: place for place, feed in enumerate(feeds)}
         self._switches = list(switches_in(feeds, schema.recipe))
         self._most_tried = min(max(_CELLS_TRIED // len(schema.features), MOST_KEPT), MOST_TRIED)
 
     def rows(self, permit: Permit, most_rows: int) -> Iterator[Rows]:
         share = most_rows * self._period.length // _USUAL_HISTORY
         kept = min(max(share, FEWEST_KEPT), MOST_KEPT, most_rows)
-        for numbers, pieces in self._in_batches(self._pieces(permit)):
-            if rows := self._made(numbers, pieces):
+        return self._each(permit, kept, lambda maker, numbers: maker.rows(numbers, EVERYTHING))
+
+    def labels(self, permit: Permit) -> Iterator[Rows]:
+        """A row without features for each period, which is far quicker and enough to count by."""
+
+        def bare(maker: RowMaker, numbers: Integers) -> Rows:
+            labels = as_labels(maker.labels(numbers, EVERYTHING), self._schema)
+            return Rows(np.empty((len(labels), 0)), labels)
+
+        for rows in self._each(permit, 1, bare):
+            features = np.full((len(rows), len(self._schema.features)), np.nan)
+            yield Rows(features, rows.labels, rows.periods)
+
+    def _each(self, permit: Permit, kept: int, make: Make) -> Iterator[Rows]:
+        periods, firsts = self._pieces(permit)
+        for numbers, pieces in self._in_batches(periods):
+            systemd.alive()
+            feeds = self._excerpts(firsts[numbers.start], pieces)
+            if rows := self._made(numbers, feeds, make):
                 yield thinned(rows, kept)
 
-    def _pieces(self, permit: Permit) -> dict[int, Pieces]:
-        """By the period's number."""
+    def _pieces(self, permit: Permit) -> tuple[dict[int, Pieces], dict[int, int]]:
+        """By the period's number; and the time of each one's first reading."""
         found: dict[int, Pieces] = defaultdict(lambda: defaultdict(list))
-        read, unpaid = block_reader(), set()
+        read, firsts = block_reader(), defaultdict[int, int](lambda: ALL.stop)
         for feed in self._feeds:
             for block in (stream := feed.stream).blocks():
-                numbers = self._period.numbers(stream.times(block))
-                allowed = permit.allows(stream, block)
-                if stream.timing == "own":  # charged by position, so a part cannot pay for itself
-                    unpaid.update(distinct(numbers[~allowed]).tolist())
-                places = np.flatnonzero(allowed)
+                numbers = self._period.numbers(times := stream.times(block))
+                places = np.flatnonzero(permit.allows(stream, block))
                 places = places[np.argsort(numbers[places], kind="stable")]
                 for own in np.split(places, run_starts(numbers[places]))[1:]:
-                    run = range(own[0], own[-1] + 1)
+                    number, run = int(numbers[own[0]]), range(own[0], own[-1] + 1)
                     piece = Piece(partial(read, feed, block), run if len(run) == len(own) else own)
-                    found[int(numbers[own[0]])][feed].append(piece)
-        return {number: found[number] for number in sorted(found.keys() - unpaid)}
+                    found[number][feed].append(piece)
+                    firsts[number] = min(firsts[number], int(times[own].min()))
+        return dict(sorted(found.items())), firsts
 
     def _in_batches(self, periods: dict[int, Pieces]) -> Iterator[tuple[range, Pieces]]:
         """Without a recipe a row is one record, so small periods can safely be made together."""
@@ -83,30 +104,31 @@ class PeriodRows:
         if batch:
             yield numbers, batch
 
-    def _made(self, numbers: range, pieces: Pieces) -> Rows | None:
-        times = self._period.times(numbers)
-        excerpts = Excerpts(self._excerpts(times.start, pieces), times, self._marks)
-        makers = makers_of(Casting(excerpts, self._schema, labelled=True).scenes, self._schema)
+    def _excerpts(self, first: int, pieces: Pieces) -> list[Feed]:
+        held = [switch.at(first, pieces) for switch in self._switches]
+        for feed, reading in filter(None, held):
+            pieces[feed].insert(0, Piece.of(reading))
+        in_order = sorted(pieces, key=lambda feed: self._places[feed.stream.id])
+        return [replace(feed, stream=Excerpt(feed.stream, pieces[feed])) for feed in in_order]
+
+    def _made(self, periods: range, feeds: list[Feed], make: Make) -> Rows | None:
+        excerpts = Excerpts(feeds, self._period.times(periods), self._marks)
+        scenes = Casting(excerpts, self._schema, labelled=True).scenes
+        scenes.sort(key=lambda scene: self._places[scene.lead.stream.id])
+        makers = makers_of(scenes, self._schema)
         available = sum(slot.rows for maker in makers for slot in maker.slots(EVERYTHING))
         chosen = every_so_many(makers, EVERYTHING, max(math.ceil(available / self._most_tried), 1))
         try:
-            parts = [self._rows_of(maker, each, numbers) for maker, each in chosen]
+            parts = [make(*each).in_periods(self._numbers(*each, periods)) for each in chosen]
         except Unfit:  # to sit out would show how many readings this period has
             return None
         return Rows.joined(parts) if parts else None
 
-    def _rows_of(self, maker: RowMaker, chosen: Integers, periods: range) -> Rows:
-        rows = maker.rows(chosen, EVERYTHING)
-        if len(periods) == 1:  # its last row may stand just after its end
-            return rows.in_periods(np.full(len(rows), periods.start, np.int64))
-        return rows.in_periods(self._period.numbers(maker.times(chosen)))
-
-    def _excerpts(self, start: int, pieces: Pieces) -> list[Feed]:
-        held = [switch.at_start(start, pieces) for switch in self._switches]
-        for feed, reading in filter(None, held):
-            pieces[feed].insert(0, Piece.of(reading))
-        in_order = sorted(pieces, key=self._places.__getitem__)
-        return [replace(feed, stream=Excerpt(feed.stream, pieces[feed])) for feed in in_order]
+    def _numbers(self, maker: RowMaker, rows: Integers, periods: range) -> Integers:
+        """Of the rows' periods. With a recipe, the last may stand just after its period's end."""
+        if len(periods) == 1:
+            return np.full(len(rows), periods.start, np.int64)
+        return self._period.numbers(maker.times(rows))
 
 
 def thinned(rows: Rows, most: int) -> Rows:

@@ -68,11 +68,15 @@ class RowMaker(ABC):
     def _window_starts(self, numbers: Integers) -> Integers:
         return self.times(numbers)
 
-    def rows(self, numbers: Integers, permit: Permit) -> Rows:
-        features, labels = self.features(numbers, permit), self._label_values(numbers, permit)
+    def labels(self, numbers: Integers, permit: Permit) -> Floats:
+        labels = self._label_values(numbers, permit)
         if marks := self.scene.marks:
             starts, stops = self._window_starts(numbers), self.times(numbers)
-            labels = with_marks(labels, starts, stops, marks, self.schema)
+            return with_marks(labels, starts, stops, marks, self.schema)
+        return labels
+
+    def rows(self, numbers: Integers, permit: Permit) -> Rows:
+        features, labels = self.features(numbers, permit), self.labels(numbers, permit)
         if self.schema.recipe:
             labels = np.where(self.complete(features), labels, np.nan)
         return Rows(features, as_labels(labels, self.schema))

@@ -29,8 +29,8 @@ class Switch(NamedTuple):
     times: Integers
     reports: Column
 
-    def at_start(self, start: int, present: Collection[Feed]) -> tuple[Feed, Batch] | None:
-        """A reading to put first in a period, and where, given the feeds that have any in it."""
+    def at(self, start: int, present: Collection[Feed]) -> tuple[Feed, Batch] | None:
+        """A reading to put before a period's first, and in which of its feeds, if any will do."""
         last = int(np.searchsorted(self.times, start, side="right")) - 1
         if last < 0 or self.times[last] == start:
             return None

@@ -44,13 +44,16 @@ class Job(Record):
     reserve: Charge = Field(default_factory=Charge)  # the most that all its rounds will charge
     protect: Protect | None = None  # the period on offer; a device lengthens it as it must
     is_named: bool | None = None  # by the task, so a device that would lengthen it sits out
+    counting: bool | None = None  # periods of time will only be counted, until the next offer
     trains_on_all: bool | None = None  # whatever `holdout` says, as its periods are so few
     dry_run: bool | None = None  # no query will follow
 
     @property
     def digest(self) -> bytes:
         """Of its terms, which stay the same while it tries one period after another."""
-        return digest(self.pack(without={"protect", "is_named", "trains_on_all", "dry_run"}))
+        return digest(
+            self.pack(without={"protect", "is_named", "counting", "trains_on_all", "dry_run"})
+        )
 
     @property
     def made_up_rows(self) -> Rows:

@@ -33,5 +33,5 @@ def stored(logs, marks=(), at_once=1000, timing="calendar"):
                 store.append(stream, batch[np.arange(start, min(start + at_once, len(batch)))])
     for mark in marks:
         labels.add("y", *mark)
-    patterns = dict.fromkeys("{room}/" * ("/" in it) + it.split("/")[-1] for it in logs)
+    patterns = sorted({"{room}/" * ("/" in it) + it.split("/")[-1] for it in logs})
     return Readings(store, [Source(topic=each) for each in patterns], labels)

@@ -66,7 +66,7 @@ def a_device_trusts_the_coordinator_to_keep_to_the_budget(charge, *arguments):
 
 
 @breaks(observer.LIFETIME_BUDGET, Ledger, "affordable")
-def each_job_finds_the_readings_unspent(affordable, ledger, job, extents):
+def each_job_finds_the_readings_unspent(affordable, ledger, job, feeds, extents):
     return extents
 
 
