@@ -11,7 +11,7 @@ import numpy as np
 from edge_agent.formats.names import Unfit
 from edge_agent.readings.labels import Mark
 from edge_agent.readings.stream import ALL
-from edge_agent.rows.excerpts import Excerpt, Excerpts, Piece, block_reader
+from edge_agent.rows.excerpts import Cache, Excerpt, Excerpts, Piece
 from edge_agent.rows.feeds import Feed
 from edge_agent.rows.labelling import as_labels
 from edge_agent.rows.maker import RowMaker
@@ -45,6 +45,7 @@ class PeriodRows:
         feeds = sorted(feeds, key=lambda it: (sources.index(it.source.name), it.stream.identity))
         self._feeds, self._marks, self._schema, self._period = feeds, marks, schema, period
         self._places = {feed.stream.id: place for place, feed in enumerate(feeds)}
+        self._cache = Cache()
         self._switches = list(switches_in(feeds, schema.recipe))
         self._most_tried = min(max(_CELLS_TRIED // len(schema.features), MOST_KEPT), MOST_TRIED)
 
@@ -71,11 +72,12 @@ class PeriodRows:
             feeds = self._excerpts(firsts[numbers.start], pieces)
             if rows := self._made(numbers, feeds, make):
                 yield thinned(rows, kept)
+        self._cache.clear()
 
     def _pieces(self, permit: Permit) -> tuple[dict[int, Pieces], dict[int, int]]:
         """By the period's number; and the time of each one's first reading."""
         found: dict[int, Pieces] = defaultdict(lambda: defaultdict(list))
-        read, firsts = block_reader(), defaultdict[int, int](lambda: ALL.stop)
+        read, firsts = self._cache.of_feed, defaultdict[int, int](lambda: ALL.stop)
         for feed in self._feeds:
             for block in (stream := feed.stream).blocks():
                 numbers = self._period.numbers(times := stream.times(block))
@@ -109,7 +111,10 @@ class PeriodRows:
         for feed, reading in filter(None, held):
             pieces[feed].insert(0, Piece.of(reading))
         in_order = sorted(pieces, key=lambda feed: self._places[feed.stream.id])
-        return [replace(feed, stream=Excerpt(feed.stream, pieces[feed])) for feed in in_order]
+        return [
+            replace(feed, stream=Excerpt(feed.stream, pieces[feed], self._cache))
+            for feed in in_order
+        ]
 
     def _made(self, periods: range, feeds: list[Feed], make: Make) -> Rows | None:
         excerpts = Excerpts(feeds, self._period.times(periods), self._marks)

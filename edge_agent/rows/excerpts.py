@@ -21,7 +21,7 @@ from edge_agent.rows.permit import overlap
 from fedmq_core.records import Integers
 
 _BLOCK_RECORDS = 4096
-_CACHED_BLOCKS = 16  # as one may hold many short periods
+_CACHED_BLOCKS = 16
 
 
 class Piece(NamedTuple):
@@ -36,13 +36,13 @@ class Piece(NamedTuple):
 
 
 class Excerpt(Records):
-    def __init__(self, stream: Records, pieces: Sequence[Piece]) -> None:
+    def __init__(self, stream: Records, pieces: Sequence[Piece], cache: "Cache") -> None:
         self.id, self.identity, self.timing = stream.id, stream.identity, stream.timing
         self.names = stream.names
         self._pieces = pieces
         self._edges = [0, *accumulate(len(piece.places) for piece in pieces)]
         self.positions = range(self._edges[-1])
-        self._last_read: dict[tuple[int, int], Batch] = {}
+        self._cache = cache
         self._blocks = list(self._cut())
         self.last = self._blocks[-1]
 
@@ -64,9 +64,7 @@ class Excerpt(Records):
         return list(map(self._read(block.start, block.stop).column, names))
 
     def _read(self, start: int, stop: int) -> Batch:
-        if (start, stop) not in self._last_read:
-            self._last_read = {(start, stop): self._gather(start, stop)}
-        return self._last_read[start, stop]
+        return self._cache.of_excerpt(self, start, stop)
 
     def _cut(self) -> Iterator[Block]:
         recording, recent = 0, np.zeros(0, np.int64)
@@ -79,7 +77,7 @@ class Excerpt(Records):
                 earliest, latest = int(times[start:stop].min()), int(times[start:stop].max())
                 yield Block(0, recording, first + start, first + stop, earliest, latest, 0.0)
 
-    def _gather(self, start: int, stop: int) -> Batch:
+    def gather(self, start: int, stop: int) -> Batch:
         parts = []
         for at in range(bisect_right(self._edges, start) - 1, bisect_left(self._edges, stop)):
             (read, places), edge = self._pieces[at], self._edges[at]
@@ -90,16 +88,23 @@ class Excerpt(Records):
         return Batch.joined(parts)
 
 
-def block_reader() -> Callable[[Feed, Block], Batch]:
-    """Of the columns that a feed names."""
+class Cache:
+    """Of the last few blocks that were read, however many feeds there are."""
 
-    @lru_cache(maxsize=_CACHED_BLOCKS)
-    def read(feed: Feed, block: Block) -> Batch:
-        names = list(feed.names.values())
-        columns = dict(zip(names, feed.stream.columns(block, names), strict=True))
-        return Batch(feed.stream.times(block), columns)
+    def __init__(self) -> None:
+        self.of_excerpt = lru_cache(_CACHED_BLOCKS)(Excerpt.gather)
+        self.of_feed = lru_cache(_CACHED_BLOCKS)(_named_columns)  # one may hold many periods
 
-    return read
+    def clear(self) -> None:
+        """Its excerpts refer back to it, so they would otherwise wait for a collection."""
+        self.of_excerpt.cache_clear()
+        self.of_feed.cache_clear()
+
+
+def _named_columns(feed: Feed, block: Block) -> Batch:
+    names = list(feed.names.values())
+    columns = dict(zip(names, feed.stream.columns(block, names), strict=True))
+    return Batch(feed.stream.times(block), columns)
 
 
 @dataclass(frozen=True)
