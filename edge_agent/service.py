@@ -15,16 +15,10 @@ from fedmq_core.systemd.system import System
 from fedmq_core.systemd.unit import Unit
 
 NAME = "fedmq-agent"
-_SENSOR_DEVICES = (
-    "i2c",
-    "spidev",
-    "gpiochip",
-    "gpiomem",
-    "bcm2835-gpiomem",
-    "tty?*",
-    "input",
-    "misc",
-)
+# systemd looks a driver's name up only as the unit starts, and so would shut out any that loads
+# later. Many have no fixed number either. "*" needs no looking up, and leaves disks shut out; among
+# the other devices, the service's groups decide.
+_SENSOR_DEVICES = ("DevicePolicy=closed", "DeviceAllow=char-* rw")
 _MOST_TRIED = 200  # of one source's files
 
 
@@ -48,10 +42,7 @@ class AgentService:
             "Nice=10",
         ]
         if self._runs_scripts:
-            lines += [
-                "DevicePolicy=closed",
-                *(f"DeviceAllow=char-{it} rw" for it in _SENSOR_DEVICES),
-            ]
+            lines += _SENSOR_DEVICES
             lines += [f"SupplementaryGroups={group}" for group in self.groups]
         else:
             lines += ["PrivateDevices=yes"]
@@ -76,11 +67,14 @@ class AgentService:
             yield from ((Path("/", each), "-r") for each in islice(found, _MOST_TRIED))
         yield from ((folder, "-w") for folder in self._outside(self._outputs()))
 
+    def databases(self) -> list[Path]:
+        """Not links to them, as SQLite keeps its journals beside the file itself."""
+        paths = (Path(source.sqlite) for source in self._settings.sources if source.sqlite)
+        return [self._system.resolve(path) for path in self._outside(paths)]
+
     def _behind_links(self) -> set[Path]:
-        files = () if self._system.is_image else (path for path, _ in self.needs())
-        return {
-            path.resolve().parent for path in files if path.is_file() and path.resolve() != path
-        }
+        files = (path for path, _ in self.needs() if (self._system / path).is_file())
+        return {real.parent for path in files if (real := self._system.resolve(path)) != path}
 
     def _inputs(self) -> Iterator[Path]:
         for source in self._settings.sources:

@@ -4,14 +4,17 @@ import json
 import os
 import re
 import signal
+import sqlite3
 import subprocess
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import firmware_profiles
 from edge_agent.state import StateDirectory
+from fedmq_core.systemd.system import System
 from firmware_profiles import PROFILES, detect_profile, health
 from tests.support.data import task, write_readings
 from tests.support.fleets import run
@@ -43,6 +46,12 @@ def image(tmp_path):
 def install(image, settings, *options, **how):
     (path := image.with_name("agent.toml")).write_text(settings)
     return run("fedmq-agent", "install", "--root", image, "--config", path, *options, **how)
+
+
+def follow(refusal):
+    program("setfacl")
+    for remedy in re.findall("sudo (setfacl.*)", refusal.stderr):
+        subprocess.run(["sh", "-c", remedy], check=True)
 
 
 def files_of(folder):
@@ -94,10 +103,76 @@ def test_a_source_that_the_service_could_not_read_stops_the_install(image, priva
     refused = install(image, SETTINGS, fails=True)
     assert "may not use /home/pi/my" in refused.stderr
     assert not (image / "etc/systemd").exists()
-    program("setfacl")
-    for remedy in re.findall("sudo (setfacl.*)", refused.stderr):
-        subprocess.run(["sh", "-c", remedy], check=True)
+    follow(refused)
     install(image, SETTINGS)
+
+
+def live_database(path, journal_mode):
+    database = sqlite3.connect(path, isolation_level=None)
+    database.execute(f"PRAGMA journal_mode = {journal_mode}")
+    database.execute("CREATE TABLE IF NOT EXISTS log (co2)")
+    database.execute("INSERT INTO log VALUES (400)")
+    return closing(database)
+
+
+def readable_by_the_service(image, folder):
+    user = System(image).add_user("fedmq-agent")
+    return {path.name: user.passes("-r", path.name, cwd=folder) for path in folder.iterdir()}
+
+
+@needs_root
+@pytest.mark.parametrize(
+    ("journal_mode", "journals"), [("wal", ["a.db-wal", "a.db-shm"]), ("persist", ["a.db-journal"])]
+)
+@pytest.mark.parametrize("named", ["data/a.db", "link.db"])
+def test_one_refusal_opens_a_live_databases_journals_for_good(image, journal_mode, journals, named):
+    (folder := image / "srv/data").mkdir(parents=True)
+    (path := folder / "a.db").touch(0o600)
+    (image / "srv/link.db").symlink_to("data/a.db")
+    settings = f'[[source]]\nsqlite = "/srv/{named}"\ntable = "log"'
+    all_of_them = dict.fromkeys(["a.db", *journals], True)
+    with live_database(path, journal_mode):
+        follow(install(image, settings, fails=True))
+        assert readable_by_the_service(image, folder) == all_of_them
+        install(image, settings)
+    for name in journals:
+        (folder / name).unlink(missing_ok=True)
+    with live_database(path, journal_mode):
+        assert readable_by_the_service(image, folder) == all_of_them
+
+
+@needs_root
+@pytest.mark.parametrize("opened_by", ["mode", "ACL", "group"])
+def test_a_database_at_rest_is_judged_by_the_journals_that_it_will_have(image, opened_by):
+    (folder := image / "srv").mkdir()
+    (path := folder / "a.db").touch(0o644 if opened_by == "mode" else 0o640)
+    os.chown(path, 4321, 4321)
+    user, settings = System(image).add_user("fedmq-agent"), 'sqlite = "/srv/a.db"\ntable = "log"'
+    if opened_by == "ACL":
+        subprocess.run([program("setfacl"), "-m", f"u:{user.uid}:r", path], check=True)
+    elif opened_by == "group":
+        os.chown(path, -1, user.gid)
+    outcome = install(image, f"[[source]]\n{settings}", fails=opened_by != "mode")
+    assert ("journals that SQLite makes" in outcome.stderr) == (opened_by != "mode")
+    assert readable_by_the_service(image, folder) == {"a.db": True}
+    follow(outcome)
+    install(image, f"[[source]]\n{settings}")
+    with live_database(path, "wal"):
+        assert list(readable_by_the_service(image, folder).values()) == [True] * 3
+
+
+@pytest.mark.parametrize(
+    ("settings", "rules"),
+    [
+        (SETTINGS, ["PrivateDevices=yes"]),
+        (SCRIPT, ["DevicePolicy=closed", "DeviceAllow=char-* rw"]),
+    ],
+    ids=["files", "script"],
+)
+def test_only_a_script_gets_devices_and_no_rule_needs_a_loaded_driver(image, settings, rules):
+    install(image, settings)
+    lines = (image / "etc/systemd/system/fedmq-agent.service").read_text().splitlines()
+    assert [line for line in lines if "Device" in line] == rules
 
 
 def test_an_agent_that_boots_before_its_fleet_enrols_later_and_outlasts_its_service(image, fleet):
@@ -113,10 +188,11 @@ def test_an_agent_that_boots_before_its_fleet_enrols_later_and_outlasts_its_serv
         service.wait_until_ready()
         fleet.start_broker()
         fleet.start_daemon("coordinator")
+        # Before the job: the socket holds ten messages, and the watchdog soon fills it.
+        wait_for(lambda: any(news.startswith("STATUS=connected") for news in service.told()))
         assert fleet.train(task(), "--wait")["state"] == "done"
         limits = Path(f"/proc/{service.process.pid}/limits").read_text()
         assert re.search(rf"Max data size +{192 * 2**20} ", limits)
-        wait_for(lambda: any(news.startswith("STATUS=connected") for news in service.told()))
 
         fed = service.told().count("WATCHDOG=1")
         wait_for(lambda: service.told().count("WATCHDOG=1") > fed)

@@ -46,7 +46,7 @@ def install(options: Namespace) -> None:
     )
     unit, user = service.unit(), system.add_user(NAME, service.groups)
     unit.text()  # a name that no unit can hold should fail before anything is changed
-    system.check_access(unit, user, service.needs())
+    system.check_access(unit, user, service.needs(), service.databases())
     system.stop([NAME])
     state.path.parent.mkdir(parents=True, exist_ok=True)
     state.path.mkdir(mode=0o700, exist_ok=True)

@@ -5,8 +5,10 @@ import os
 import shutil
 import subprocess
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from tempfile import TemporaryFile
+from typing import IO, Any, NamedTuple
 
 from fedmq_core.command_line import shell_line
 from fedmq_core.errors import UserError
@@ -18,6 +20,7 @@ log = logging.getLogger(__name__)
 _UNITS = Path("/etc/systemd/system")
 _WANTS = _UNITS / "multi-user.target.wants"
 _MOST_REMEDIES = 20
+_JOURNALS = ("-wal", "-shm", "-journal")  # SQLite cannot read a database without those that it has
 
 
 class User(NamedTuple):
@@ -25,6 +28,17 @@ class User(NamedTuple):
     uid: int
     gid: int
     groups: list[int]
+
+    def passes(self, *test: str, **how: Any) -> bool:
+        """Runs test(1) as this user."""
+        done = subprocess.run(
+            ["test", *test], user=self.uid, group=self.gid, extra_groups=self.groups, **how
+        )
+        return not done.returncode
+
+    def may_read(self, file: IO[bytes]) -> bool:
+        """It is open, as it may have no name, or lose it at any moment."""
+        return self.passes("-r", "/proc/self/fd/0", stdin=file)
 
 
 class System:
@@ -37,6 +51,11 @@ class System:
     def __truediv__(self, path: Path | str) -> Path:
         """Where a path of that system is found from here."""
         return self.root / Path(os.path.normpath(Path(path).absolute())).relative_to("/")
+
+    def resolve(self, path: Path) -> Path:
+        """Follows links, but not out of an image."""
+        real, root = (self / path).resolve(), self.root.resolve()
+        return "/" / real.relative_to(root) if real.is_relative_to(root) else path
 
     def groups(self) -> dict[str, int]:
         return {name: int(gid) for name, _, gid, *_ in self._table("group")}
@@ -57,7 +76,13 @@ class System:
         for path in (self / directory, *(self / directory).rglob("*")) if os.geteuid() == 0 else ():
             os.chown(path, user.uid, user.gid, follow_symlinks=False)
 
-    def check_access(self, unit: Unit, user: User, needs: Iterable[tuple[Path, str]]) -> None:
+    def check_access(
+        self,
+        unit: Unit,
+        user: User,
+        needs: Iterable[tuple[Path, str]],
+        databases: Iterable[Path] = (),
+    ) -> None:
         """Tries each path as `user`, with a flag of test(1). Raises UserError with the remedy."""
         for folder in (*unit.shown, *unit.writes):
             if not ((self / folder).exists() or folder in program_folders()):
@@ -66,13 +91,16 @@ class System:
             log.warning("only root can check that %s may read its files", user.name)
             return
         program = [] if self.is_image else [(folder, "-x") for folder in program_folders()]
-        remedies: dict[str, Path] = {}
+        remedies: dict[str, Path | str] = {}
         for path, flag in (*program, *needs):
             entrances = (it for it in (*unit.shown, *unit.writes) if path.is_relative_to(it))
             start = next(entrances, Path("/"))
             if (self / path).exists() and not self._may(user, start, path, flag):
                 commands = list(self._remedies(user, start, path, flag))
                 remedies |= dict.fromkeys(commands or [shell_line("namei", "-l", path)], path)
+        for database in databases:
+            for remedy in self._journal_remedies(user, database):
+                remedies.setdefault(remedy, f"the journals that SQLite makes beside {database}")
         if remedies:
             in_order = sorted(remedies, key=lambda it: ":x " not in it)  # a later one may widen it
             lines = "".join(f"\n  {remedy}" for remedy in in_order[:_MOST_REMEDIES])
@@ -122,20 +150,34 @@ class System:
 
     def _may(self, user: User, start: Path, path: Path, flag: str) -> bool:
         """From `start`, as the sandbox mounts that without its parents."""
-        command = ["test", flag, f"./{path.relative_to(start)}"]
-        who = {"user": user.uid, "group": user.gid, "extra_groups": user.groups}
-        return not subprocess.run(command, cwd=self / start, **who).returncode  # type: ignore[call-overload]
+        return user.passes(flag, f"./{path.relative_to(start)}", cwd=self / start)
 
     def _remedies(self, user: User, start: Path, path: Path, flag: str) -> Iterator[str]:
-        who = f"u:{user.uid if self.is_image else user.name}"
         for folder in reversed(path.parents):
             if folder.is_relative_to(start) and not self._may(user, folder, folder, "-x"):
-                yield shell_line("sudo", "setfacl", "-m", f"{who}:x", self / folder)
+                yield self._grant(user, "x", folder)
         rights, for_anyone = {"-r": ("rX", 0o4), "-w": ("rwX", 0o2), "-x": ("rx", 0o1)}[flag]
         if not (self / path).stat().st_mode & for_anyone:
-            yield shell_line("sudo", "setfacl", "-m", f"{who}:{rights}", self / path)
+            yield self._grant(user, rights, path)
             if flag == "-r" and (self / path).is_file():  # and the logger's next one
-                yield shell_line("sudo", "setfacl", "-d", "-m", f"{who}:rX", self / path.parent)
+                yield self._grant(user, "rX", path.parent, "-d")
+
+    def _journal_remedies(self, user: User, database: Path) -> Iterator[str]:
+        for journal in (Path(f"{database}{end}") for end in _JOURNALS):
+            with suppress(FileNotFoundError), (self / journal).open("rb") as file:
+                if not user.may_read(file):
+                    yield self._grant(user, "rX", journal)
+        # Later ones get the database's owner and mode, but not its ACL, and seldom its group.
+        with suppress(OSError), TemporaryFile(dir=self / database.parent) as later:
+            original = (self / database).stat()
+            os.fchmod(later.fileno(), original.st_mode & 0o777)
+            os.fchown(later.fileno(), original.st_uid, -1)
+            if not user.may_read(later):
+                yield self._grant(user, "rX", database.parent, "-d")
+
+    def _grant(self, user: User, rights: str, path: Path, *options: str) -> str:
+        entry = f"u:{user.uid if self.is_image else user.name}:{rights}"
+        return shell_line("sudo", "setfacl", *options, "-m", entry, self / path)
 
 
 def _write(path: Path, text: str) -> None:
