@@ -14,7 +14,7 @@ from fedmq_core.broker_access import Address, BrokerAccess
 from fedmq_core.hashing import digest
 from fedmq_core.inbox import Inbox
 from fedmq_core.protocol.logins import Login
-from fedmq_core.protocol.topics import Packet
+from fedmq_core.protocol.topics import Packet, disjoint_filters
 from fedmq_core.session import HANDSHAKE_SECONDS, Change, Refused, Session, Terms
 
 log = logging.getLogger(__name__)
@@ -42,6 +42,9 @@ class Link:
 
     It starts at any one of the broker's addresses, and goes on to the next when that fails.
     What is sent while the link is down is dropped: the protocol retransmits what still matters.
+
+    A broker may send a message once for each filter that it matches. So subscriptions that overlap
+    are merged, and may then bring topics that none of them names.
     """
 
     def __init__(
@@ -59,7 +62,10 @@ class Link:
         self._logins = logins or partial(list, [access.login()])
         # MQTT 3.1.1 obliges a broker to accept only 23 letters and digits.
         client_id = "fedmq" + digest(identity.encode()).hex()[:18]
-        self._terms = Terms(client_id, subscriptions, will, access.tls_context())
+        filters = disjoint_filters(subscriptions)
+        if wider := [each for each in filters if each not in subscriptions]:
+            log.info("topics overlap, so the broker must allow subscribing to %s", ", ".join(wider))
+        self._terms = Terms(client_id, filters, will, access.tls_context())
         self._bell = bell or threading.Event()
         self.inbox: Inbox[Packet | Change] = Inbox(self._bell)
         self._session: Session | None = None  # set while connected and subscribed

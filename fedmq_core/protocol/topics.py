@@ -1,7 +1,9 @@
-"""The topic tree under fedmq/FLEET/."""
+"""The topic tree under fedmq/FLEET/, and the filters that subscribe to topics."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator
@@ -65,3 +67,36 @@ class Topics:
             case ["fedmq", self.fleet, "devices", name, channel]:
                 return name, channel
         return None
+
+
+def disjoint_filters(filters: Iterable[str]) -> list[str]:
+    """They match every topic that `filters` do, and perhaps more, but no two match the same."""
+    kept: list[str] = []
+    for new in filters:
+        merged = new
+        while other := next((each for each in kept if _overlap(each, merged)), None):
+            kept.remove(other)
+            merged = _narrowest_cover(other, merged)  # which may reach others in its turn
+        kept.append(merged)
+    return kept
+
+
+def _overlap(one: str, other: str) -> bool:
+    if one.startswith("$") != other.startswith("$"):  # no wildcard matches a leading $
+        return False
+    for levels in zip_longest(one.split("/"), other.split("/")):
+        if "#" in levels:  # even where the other has ended, as a/# matches a
+            return True
+        if None in levels or ("+" not in levels and levels[0] != levels[1]):
+            return False
+    return True
+
+
+def _narrowest_cover(one: str, other: str) -> str:
+    """Of two filters that overlap."""
+    cover: list[str] = []
+    for levels in zip_longest(one.split("/"), other.split("/")):
+        if "#" in levels:
+            return "/".join([*cover, "#"])
+        cover.append(levels[0] if levels[0] == levels[1] else "+")
+    return "/".join(cover)
