@@ -8,7 +8,16 @@ import numpy as np
 import pytest
 
 import fedmq
-from tests.support.data import CLASSES, FEATURES, readings, task, write_readings, write_table
+from tests.support.data import (
+    CLASSES,
+    FEATURES,
+    readings,
+    table_task,
+    task,
+    write_readings,
+    write_table,
+)
+from tests.support.fleets import run
 
 X, POSITIONS = readings(200, seed=7)
 Y = [CLASSES[position] for position in POSITIONS]
@@ -143,6 +152,27 @@ def test_a_linear_model_predicts_numbers(tmp_path):
     np.testing.assert_allclose(linear.predict(X), y, rtol=1e-3)
     with pytest.raises(fedmq.UserError, match="no probabilities"):
         linear.predict_proba(X)
+
+
+@pytest.mark.parametrize("stated_in", ["the task", "the options", "the options, with no task"])
+def test_the_numbers_in_missing_are_gaps_as_for_the_command(tmp_path, stated_in):
+    y, marked = 500 + 3 * X[:, 0] - X[:, 2], X.copy()
+    marked[::5, 0] = -200
+    data = write_table(tmp_path / "a.csv", marked, y)
+    in_task = [-200] * (stated_in == "the task")
+    table_task(3, missing=in_task).save(tmp_path / "task.toml")
+    options = {"label": "y"} if "no task" in stated_in else {"task": tmp_path / "task.toml"}
+    options |= {} if in_task else {"missing": [-200]}
+    simulated = fedmq.simulate(tmp_path, no_privacy=True, **options)
+    simulated.save(tmp_path / "m.json")
+    printed = np.loadtxt(run("fedmq", "predict", tmp_path / "m.json", data).stdout.split()[1:])
+    for linear in (simulated, fedmq.load_model(tmp_path / "m.json")):
+        assert linear.missing == [-200]
+        np.testing.assert_allclose(linear.predict(marked), printed, rtol=1e-8)
+        assert linear.score(marked, y) > 0.6
+    assert (marked[::5, 0] == -200).all()
+    with pytest.raises(ValueError, match="y has missing"):
+        simulated.score(X[:2], [-200, 3500])
 
 
 @pytest.mark.parametrize(

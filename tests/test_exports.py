@@ -11,6 +11,7 @@ import pytest
 
 from fedmq.exports import save_model
 from fedmq_core.learning.model import Model
+from fedmq_core.tasks.task import Task
 from tests.support.data import task, write_readings
 from tests.support.fleets import run
 
@@ -85,9 +86,10 @@ def compiled_and_run(folder, source, *flags, language="c", given=b""):
     return subprocess.run(folder / "main", input=given, capture_output=True, check=True).stdout
 
 
-def predicted_in_c(folder, model, *flags, language="c"):
+def predicted_in_c(folder, model, *flags, language="c", features=None):
+    given = (rows() if features is None else features).tobytes()
     save_model(model, folder / "m.h")
-    text = compiled_and_run(folder, PREDICTING, *flags, language=language, given=rows().tobytes())
+    text = compiled_and_run(folder, PREDICTING, *flags, language=language, given=given)
     printed = np.loadtxt(text.splitlines(), ndmin=2)
     return printed[:, 0], printed[:, 1:]
 
@@ -133,6 +135,37 @@ def test_c_stays_close_where_a_double_has_32_bits(tmp_path, classes):
         np.testing.assert_allclose(probabilities, model.predict_proba(rows()), atol=0.005)
     marked = [line for line in (tmp_path / "m.h").read_text().splitlines() if "32-bit" in line]
     assert [line.split()[0] for line in marked] == ['"f4",']
+
+
+@EACH_KIND
+@pytest.mark.parametrize("language", COMPILERS)
+@pytest.mark.parametrize("has_recipe", [False, True])
+def test_the_numbers_in_missing_count_as_gaps_everywhere(tmp_path, classes, language, has_recipe):
+    windows = {"every": 4, "window": 4, "statistics": ["last", "mean", "min", "slope", "max"]}
+    stated = {"label": "y", "model": "linear", "features": ["x"], "rows": windows}
+    recipe = Task.model_validate(stated).columns.recipe
+    plain = made_up(
+        classes, **{"recipe": recipe, "features": recipe.features} if has_recipe else {}
+    )
+    model = plain.replace(missing=[-999.9, 65535.0, 1e-60])
+
+    generator, features, with_gaps = np.random.default_rng(1), rows(), rows()
+    features[1] = with_gaps[1] = 0  # no gap, though a float would round 1e-60 to it
+    marked = generator.random(features.shape) < 0.2
+    features[marked] = generator.choice([*model.missing, np.float32(-999.9)], marked.sum())
+    is_reading = [True, not has_recipe, True, not has_recipe, True]
+    with_gaps[marked] = np.where(is_reading, np.nan, features)[marked]
+    expected = plain.predict(with_gaps)
+    assert (plain.predict(features) != expected).any()
+
+    save_model(model, tmp_path / "m.onnx")
+    onnx.checker.check_model(tmp_path / "m.onnx", full_check=True)
+    for predictions in (
+        model.predict(features),
+        onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, {"features": features})[0],
+        predicted_in_c(tmp_path, model, language=language, features=features)[0],
+    ):
+        np.testing.assert_allclose(predictions, expected, rtol=1e-8)
 
 
 @pytest.mark.parametrize("language", COMPILERS)

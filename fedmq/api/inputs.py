@@ -7,7 +7,8 @@ import numpy as np
 
 from edge_agent.formats.names import Unfit, find_names
 from fedmq_core.errors import UserError
-from fedmq_core.learning.rows import NO_CLASS, Labels, Schema, class_key
+from fedmq_core.learning.model import Model
+from fedmq_core.learning.rows import NO_CLASS, Labels, class_key
 from fedmq_core.records import Floats
 
 
@@ -28,19 +29,19 @@ def feature_matrix(given: Any, features: list[str]) -> Floats:
     return matrix
 
 
-def label_vector(given: Any, schema: Schema, rows: int) -> Labels:
+def label_vector(given: Any, model: Model, rows: int) -> Labels:
     """A class is known under any spelling. No prediction equals one that the model lacks."""
-    labels = np.asarray(given, object) if schema.classes else _numbers(given, "y")
+    labels = np.asarray(given, object) if model.classes else _numbers(given, "y")
     if labels.shape != (rows,) or not rows:
         raise BadInput(
             f"y has the shape {labels.shape}, and X has {rows} rows. "
             "Give one row or more, and a flat list with a label for each."
         )
-    if not schema.classes:
-        if not np.isfinite(labels).all():
+    if not model.classes:
+        if not np.isfinite(labels).all() or np.isin(labels, model.sentinels).any():
             raise BadInput("y has missing or infinite values. Leave those rows out.")
         return labels
-    positions: dict[object, int] = {class_key(name): at for at, name in enumerate(schema.classes)}
+    positions: dict[object, int] = {class_key(name): at for at, name in enumerate(model.classes)}
     # A label is first looked up as it is, for True is both the class "true" and the class 1.
     found = {
         label: positions.get(label, positions.get(class_key(str(label)), NO_CLASS))

@@ -20,7 +20,7 @@ AnyPath = str | PathLike[str]
 
 
 class TrainedModel:
-    """`X` is rows of features in natural units, with NaN or None where one is missing.
+    """`X` is rows of features in natural units, with NaN, None or one of `missing` for a gap.
 
     It is a 2-D array or nested lists in the order of `feature_names_in_`, or a data frame or a
     mapping with those columns among its own.
@@ -32,6 +32,7 @@ class TrainedModel:
         self.classes_ = _class_labels(model.classes)  # empty for a linear model
         self.feature_names_in_ = np.array(model.features, object)
         self.n_features_in_ = len(model.features)
+        self.missing = list(model.missing)  # numbers that stand for no reading
         self.recipe = model.recipe  # how readings became the features, if they were not columns
         self.evaluation = model.evaluation
         kept = Protection(**model.model_dump(include=set(Protection.model_fields)))

@@ -49,7 +49,7 @@ $centre
 $spread
     };
     const double input = (features[feature] - centre[feature]) / spread[feature];
-    if (isnan(input)) return 0;
+$sentinels    if (isnan(input)) return 0;
     return input > $limit ? $limit : input < -$limit ? -$limit : input;
 }
 
@@ -67,6 +67,19 @@ $weights
 
 $predictions
 #endif
+""")
+
+_SENTINELS = Template("""\
+    /* Numbers that stand for no reading, in the features that are readings. */
+    static const double missing[$count] = {
+$missing
+    };
+    static const unsigned char is_reading[${PREFIX}_FEATURES] = {
+$is_reading
+    };
+    for (int k = 0; k < $count; k++) {
+        if (is_reading[feature] && features[feature] == missing[k]) return 0;
+    }
 """)
 
 _LOGISTIC = Template("""\
@@ -135,10 +148,22 @@ def c_header(model: Model, name: str) -> str:
         feature_names=_lines(map(_feature_name, model.features, model.centre, model.spread)),
         centre=_doubles(model.centre),
         spread=_doubles(model.spread),
+        sentinels=_sentinels(model, prefixes),
         limit=INPUT_LIMIT,
         columns=weights.shape[1],
         weights="\n".join(map(_row_of_floats, weights)),
         predictions=_predictions(model, prefixes),
+    )
+
+
+def _sentinels(model: Model, prefixes: dict[str, str]) -> str:
+    if not model.sentinels:
+        return ""
+    return _SENTINELS.substitute(
+        prefixes,
+        count=len(model.sentinels),
+        missing=_doubles(model.sentinels),
+        is_reading=_wrapped(", ".join(f"{each:d}" for each in model.is_reading)),
     )
 
 

@@ -37,9 +37,15 @@ def onnx_graph(model: Model) -> ModelProto:
         "highest": INPUT_LIMIT,
         **ending.constants,
     }
-    nodes = [
-        helper.make_node("IsNaN", ["features"], ["missing"]),
-        helper.make_node("Where", ["missing", "centre", "features"], ["filled"]),
+    nodes = [helper.make_node("IsNaN", ["features"], [missing := "missing"])]
+    for number, value in enumerate(model.sentinels):
+        sentinel, found, either = (f"{name}_{number}" for name in ("sentinel", "found", "missing"))
+        constants[sentinel] = np.where(model.is_reading, value, np.nan)  # nothing equals NaN
+        nodes.append(helper.make_node("Equal", ["features", sentinel], [found]))
+        nodes.append(helper.make_node("Or", [missing, found], [either]))
+        missing = either
+    nodes += [
+        helper.make_node("Where", [missing, "centre", "features"], ["filled"]),
         helper.make_node("Sub", ["filled", "centre"], ["centred"]),
         helper.make_node("Div", ["centred", "spread"], ["standardised"]),
         helper.make_node("Clip", ["standardised", "lowest", "highest"], ["inputs"]),

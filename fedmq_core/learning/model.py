@@ -1,5 +1,6 @@
 """A trained model, as the JSON file that users keep. docs/models.md describes the fields."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -85,6 +86,22 @@ class Model(Protection, Schema):
         weights = with_offsets(self.calibrated.matrix, np.log(self.priorities))
         return self.calibrated.replace(weights=weights)
 
+    @cached_property
+    def sentinels(self) -> list[float]:
+        """The numbers in `missing`, also as they come out of a 32-bit float."""
+        with np.errstate(over="ignore"):
+            pairs = [(each, float(np.float32(each))) for each in self.missing]
+        rounded = (narrow for each, narrow in pairs if math.isclose(each, narrow, rel_tol=1e-6))
+        return sorted({*self.missing, *rounded})
+
+    @cached_property
+    def is_reading(self) -> list[bool]:
+        """For each feature. Only a reading can be a sentinel: a slope may equal one by chance."""
+        if not self.recipe:
+            return [True] * len(self.features)
+        statistics = (name for each in self.recipe.inputs for name in each.statistics)
+        return [name in ("last", "min", "max") for name in statistics]
+
     def predict(self, features: Floats) -> Labels:
         """Positions in `classes`, or the measured label, for rows of features in natural units."""
         blocks = self._in_blocks(features)
@@ -97,7 +114,13 @@ class Model(Protection, Schema):
     def _in_blocks(self, features: Floats) -> Iterator[Floats]:
         """Small enough for the processor's cache, which halves the time."""
         rows = _CELLS_AT_ONCE // (len(self.features) + len(self.classes))
-        return (features[start : start + rows] for start in range(0, len(features) or 1, rows))
+        for start in range(0, len(features) or 1, rows):
+            yield self._without_sentinels(features[start : start + rows])
+
+    def _without_sentinels(self, features: Floats) -> Floats:
+        if not self.missing:
+            return features
+        return np.where(np.isin(features, self.sentinels) & self.is_reading, np.nan, features)
 
     def scales(self) -> dict[str, tuple[float, float]]:
         """The centre and spread of each column that has them."""
