@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+import msgpack
 import numpy as np
 
 from edge_agent.budget.ledger import Allotment, Ledger, Overdrawn
@@ -14,8 +15,10 @@ from edge_agent.credentials import Credentials
 from edge_agent.formats.names import Unfit, match_names
 from edge_agent.formats.table import Timing
 from edge_agent.protected_period import protected_period
+from edge_agent.readings.labels import Mark
 from edge_agent.readings.stream import ALL
 from edge_agent.rows.by_period import PeriodRows
+from edge_agent.rows.excerpts import Excerpts, marks_within, permitted
 from edge_agent.rows.feeds import Feed, Readings
 from edge_agent.rows.holdout import Division
 from edge_agent.rows.maker import RowMaker
@@ -34,6 +37,7 @@ log = logging.getLogger(__name__)
 
 MOST_CELLS_OF_A_DEVICE = 2**18  # as one period, which is one mean and must fit in memory
 _BEST_FIRST: list[Timing] = ["calendar", "own", "none"]
+_ALL_KEYS = {CALENDAR: [ALL], POSITIONS: [ALL]}
 
 
 class Terms(NamedTuple):
@@ -100,9 +104,10 @@ class _Preparation:
             pass
         elif terms.period is None:
             makers = makers_of(self._scenes, job.columns)
-            everything = {CALENDAR: [ALL], POSITIONS: [ALL]}
-            choice = choose(makers, everything, self._most_rows, thin=job.whole_history)
+            choice = choose(makers, _ALL_KEYS, self._most_rows, thin=job.whole_history)
             self._division.add_chosen(makers, choice, None)
+        elif terms.period == DEVICE:
+            allotment = self._as_one(allotment._replace(period=DEVICE))
         else:
             lay_out = self._by_time if terms.period.is_time else self._by_records
             allotment = lay_out(allotment._replace(period=terms.period), terms.period)
@@ -121,7 +126,7 @@ class _Preparation:
         ledger.note_files(self._readings.feeds)
         if not (has_times or period.hides_numbers):  # then the number of records is no secret
             feeds = _feeds_of(self._scenes)
-            if not self._affordable(feeds)[POSITIONS]:
+            if not self._affordable(feeds, period)[POSITIONS]:
                 raise Overdrawn
         return Terms(period, shortest, outlook)
 
@@ -131,8 +136,8 @@ class _Preparation:
         if left_out := [feed for feed in feeds if feed.stream.timing != self._timing]:
             log.warning("job %d: %s has no dates, so it is left out", job.id, left_out[0])
             feeds = [feed for feed in feeds if feed.stream.timing == self._timing]
-        pin = ledger.pinned(job, feeds) or ledger.pin(job, feeds, self._affordable(feeds))
-        rows = PeriodRows(feeds, self._readings.marks(columns.label), columns, period)
+        pin = ledger.pinned(job, feeds) or ledger.pin(job, feeds, self._affordable(feeds, period))
+        rows = PeriodRows(feeds, self._marks(pin.used), columns, period)
         permit = Permit(pin.used)
         made = rows.labels(permit) if job.counting else rows.rows(permit, self._most_rows)
         self._division.add_periods(made)
@@ -140,25 +145,29 @@ class _Preparation:
         salts = ledger.files.salts(it.stream for it in feeds if self._timing == "own")
         return allotment._replace(pin=pin, rows_digest=self._sides(period, salts))
 
+    def _as_one(self, allotment: Allotment) -> Allotment:
+        job, ledger, columns = self._job, self._ledger, self._job.columns
+        feeds = _with_only(columns, self._readings.feeds)
+        pin = ledger.pinned(job, feeds) or ledger.pin(job, feeds, self._affordable(feeds, DEVICE))
+        material = Excerpts(list(permitted(feeds, Permit(pin.used))), ALL, self._marks(pin.used))
+        makers = makers_of(Casting(material, columns, labelled=True).scenes, columns)
+        most = min(self._most_rows, max(MOST_CELLS_OF_A_DEVICE // _width(columns), 256))
+        with suppress(Unfit):  # it must not show that a window was too full
+            self._division.add_chosen(makers, choose(makers, _ALL_KEYS, most, thin=True), DEVICE)
+        return allotment._replace(pin=pin, rows_digest=self._sides(DEVICE, b""))
+
     def _by_records(self, allotment: Allotment, period: Period) -> Allotment:
         job, ledger, feeds = self._job, self._ledger, _feeds_of(self._scenes)
-        makers, most, pin = (
-            makers_of(self._scenes, job.columns),
-            self._most_rows,
-            ledger.pinned(job, feeds),
-        )
-        if period == DEVICE:
-            most = min(most, max(MOST_CELLS_OF_A_DEVICE // _width(job.columns), 256))
-        spans = pin.used if pin else self._affordable(feeds)
-        thin = job.whole_history or period == DEVICE
+        makers, most = makers_of(self._scenes, job.columns), self._most_rows
+        pin, thin = ledger.pinned(job, feeds), job.whole_history
+        spans = pin.used if pin else self._affordable(feeds, period)
         choice = (
             Choice(spans, 1, most) if pin and not thin else choose(makers, spans, most, thin=thin)
         )
         allotment = allotment._replace(pin=pin or ledger.pin(job, feeds, choice.spans))
-        if period == DEVICE:  # which has no sides, and must not show that a window was too full
-            with suppress(Unfit):
-                self._division.add_chosen(makers, choice, period)
-            return allotment._replace(rows_digest=self._sides(period, b""))
+        for maker in makers:
+            marks = marks_within(maker.scene.marks, choice.spans[CALENDAR])
+            maker.scene = replace(maker.scene, marks=marks)
         self._division.add_chosen(makers, choice, period)
         if (copies := self._division.training.copies) > 1:
             log.warning(
@@ -171,12 +180,15 @@ class _Preparation:
         rows_digest = self._sides(period, salts + _layout(makers, choice))
         return allotment._replace(rows_digest=rows_digest)
 
-    def _affordable(self, feeds: Collection[Feed]) -> Spans:
-        return self._ledger.affordable(self._job, feeds, self._ledger.extents(feeds))
+    def _affordable(self, feeds: Collection[Feed], period: Period) -> Spans:
+        return self._ledger.affordable(self._job, feeds, self._ledger.extents(feeds, period))
+
+    def _marks(self, paying: Spans) -> list[Mark]:
+        return marks_within(self._readings.marks(self._job.columns.label), paying[CALENDAR])
 
     def _sides(self, period: Period, layout: bytes) -> bytes:
         """A digest of all that decides which periods are held out."""
-        terms = repr((self._device, period, self._holdout)).encode()
+        terms = msgpack.packb([self._device, str(period), self._holdout])
         return hashlib.sha256(terms + layout).digest()
 
 
@@ -201,7 +213,7 @@ def _with_only(columns: Schema, feeds: Sequence[Feed]) -> list[Feed]:
 
 def _layout(makers: Sequence[RowMaker], choice: Choice) -> bytes:
     """Records without dates keep their places while their log only grows. Dated ones may not."""
-    layout = hashlib.sha256(repr([(it.stream.identity, it.salt) for it in makers]).encode())
+    layout = hashlib.sha256(msgpack.packb([(it.stream.identity, it.salt) for it in makers]))
     dated = [maker for maker in makers if maker.stream.timing == "calendar"]
     for maker, numbers in chosen_rows(dated, choice):
         layout.update(np.column_stack([numbers, maker.times(numbers)]).tobytes())

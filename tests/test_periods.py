@@ -8,15 +8,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_agent.formats.names import Unfit
+from edge_agent.formats.table import Batch, Column, Part
 from edge_agent.protected_period import protected_period
+from edge_agent.readings.stream import Identity
 from edge_agent.rows import by_period, spool
+from edge_agent.rows.feeds import Readings
 from edge_agent.sources.settings import Source
 from edge_agent.stance import Ready
+from fedmq_core.learning.questions.counts import Census, PeriodCount
 from fedmq_core.learning.rows import Rows
 from fedmq_core.privacy.periods import CANDIDATES, DAY, DEVICE, READING, WEEK, Period
 from fedmq_core.protocol.messages import Job
 from tests.support.flats import HOUR, SECOND, START, columns_of, stored
-from tests.support.ledgers import Device, job_of, numbers_in
+from tests.support.ledgers import GUARANTEE, Device, job_of, numbers_in
 from tests.support.questions import SPEND, door_for, loss, questions
 from tests.support.sources import NOON, Following
 
@@ -310,3 +314,59 @@ def test_every_period_holds_the_owners_whole_and_each_step_down_lies_in_the_last
 @given(periods)
 def test_a_period_reads_back_as_it_is_spelt(period):
     assert Period.of(str(period)) == Period.of(f" {period} ".upper()) == period
+
+
+def minutes(numbers, **columns):
+    times = START + 60 * SECOND * np.array(numbers, np.int64)
+    return times, {name: np.broadcast_to(cells, len(times)) for name, cells in columns.items()}
+
+
+@pytest.mark.parametrize("unit", ["period", "device"])
+@pytest.mark.parametrize("is_spent", [True, False])
+def test_a_mark_counts_only_in_time_that_pays(unit, is_spent):
+    marks = [("1", None, START + 5 * HOUR, START + 6 * HOUR)]
+    logs = {"A": minutes([0, 290, 600], a=1), "B": minutes([301], b=1, y=1)}
+    readings, device = stored(logs if is_spent else {"A": logs["A"]}, marks), Device()
+    if is_spent:
+        device.train_on(readings, columns=columns_of(["b"]))
+    columns = columns_of(["a"], rows={"every": "10m", "max_age": "2h"})
+    guarantee = GUARANTEE.replace(unit=unit) if unit == "device" else GUARANTEE
+    ready = device.stance(job_of(7, columns, guarantee, protect="1d"), readings)
+    assert not Census(classes=2).compute(ready.training).any()
+
+
+def test_a_spent_hour_moves_no_row_of_a_whole_device():
+    def rows(spent):
+        taken = [*range(spent), *range(60, 660)]
+        logs = {"A": minutes(taken, a=taken, y=1), "B": minutes([0], b=1, z=1)}
+        readings, device = stored(logs), Device()
+        device.train_on(readings, columns=columns_of(["b"], label="z"))
+        job = job_of(7, columns_of(["a"], rows={"every": 2}), GUARANTEE.replace(unit="device"))
+        return numbers_in(device.stance(job, readings).training)
+
+    assert rows(0) == rows(1) == list(range(61, 660, 2))
+
+
+def test_one_hour_does_not_decide_which_others_pay_where_the_owner_protects_readings():
+    def hours_left(extra):
+        logs = {
+            "A": minutes([0, *extra, 47 * 60], a=1, y=1),
+            "B": minutes(range(1, 48 * 60, 60), b=1, z=1),
+        }
+        readings, device = stored(logs), Device(protect="reading")
+        device.train_on(readings, columns=columns_of(["a"]), is_named=True)
+        job = job_of(7, columns_of(["b"], label="z"), is_named=True)
+        return PeriodCount().compute(device.stance(job, readings).training).sum()
+
+    assert abs(hours_left([]) - hours_left([23 * 60 + 40])) <= 1
+
+
+@pytest.mark.parametrize("records", [10, 30])
+def test_no_count_of_readings_decides_whether_sensors_can_be_joined(records):
+    logs = {"lab/b": minutes(range(records), b=1, y=1), "weather": minutes(range(10), a=1)}
+    store, sources = (readings := stored(logs)).store, readings.sources
+    on_its_own_clock = store.stream(Identity("lab/a", Part(), "own"))
+    store.append(on_its_own_clock, Batch(np.arange(20) * HOUR, {"a": Column(np.ones(20))}))
+    job = job_of(columns=columns_of(["a", "b"], rows={"every": "1m"}))
+    stance = Device().stance(job, Readings(store, [*sources, Source(topic="{room}/a")]))
+    assert isinstance(stance, Ready)

@@ -32,7 +32,7 @@ from fedmq_core.durations import microseconds
 from fedmq_core.learning.questions.base import Side
 from fedmq_core.learning.rows import run_starts
 from fedmq_core.privacy.accounting import Charge, Cost, Lifetime, Noise, Outlook
-from fedmq_core.privacy.periods import Period
+from fedmq_core.privacy.periods import READING, Period
 from fedmq_core.protocol.messages import Job
 
 ROLLED_BACK = (
@@ -88,19 +88,23 @@ class Ledger:
             outlooks.append(self.device_lifetime.outlook(after, job.reserve.device))
         return Outlook.tightest(outlooks)
 
-    def extents(self, feeds: Iterable[Feed]) -> Spans:
-        """Of dated readings, the owner's whole periods."""
+    def extents(self, feeds: Iterable[Feed], of_job: Period = READING) -> Spans:
+        """Of dated readings, the owner's whole periods, or if they are no times, the job's."""
+        period = self.period if self.period.is_time else of_job
         dated, positions = [], []
         for stream in (feed.stream for feed in feeds):
             if stream.timing != "calendar":
                 positions.append(positions_of(stream.id, len(stream)))
-            elif self.period.is_time:
-                found = [distinct(self.period.numbers(stream.times(it))) for it in stream.blocks()]
+            elif period.is_time:
+                found = [distinct(period.numbers(stream.times(it))) for it in stream.blocks()]
                 numbers = distinct(np.concatenate(found)).tolist()
-                dated += [self.period.times(range(each, each + 1)) for each in numbers]
+                dated += [period.times(range(each, each + 1)) for each in numbers]
             else:
                 dated += [range(block.earliest, block.latest + 1) for block in stream.blocks()]
-        pauses = 0 if self.period.is_time else DAY  # are charged too, to keep the spans few
+        if dated and period.is_time and not self.period.is_time:
+            # The job may go on to shorter periods, and none may decide which others pay.
+            dated += self._until(time.time())[CALENDAR]
+        pauses = 0 if period.is_time else DAY  # are charged too, to keep the spans few
         return {CALENDAR: merged(dated, pauses), POSITIONS: merged(positions)}
 
     def affordable(self, job: Job, feeds: Collection[Feed], extents: Spans) -> Spans:

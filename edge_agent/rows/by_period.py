@@ -84,9 +84,8 @@ class PeriodRows:
                 places = np.flatnonzero(permit.allows(stream, block))
                 places = places[np.argsort(numbers[places], kind="stable")]
                 for own in np.split(places, run_starts(numbers[places]))[1:]:
-                    number, run = int(numbers[own[0]]), range(own[0], own[-1] + 1)
-                    piece = Piece(partial(read, feed, block), run if len(run) == len(own) else own)
-                    found[number][feed].append(piece)
+                    number = int(numbers[own[0]])
+                    found[number][feed].append(Piece.at(partial(read, feed, block), own))
                     firsts[number] = min(firsts[number], int(times[own].min()))
         return dict(sorted(found.items())), firsts
 

@@ -5,9 +5,9 @@ blocks or found its clock to jump. That is what bounds a period's part in every 
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from edge_agent.formats.table import Batch, Column
 from edge_agent.readings.labels import Mark
 from edge_agent.readings.stream import ALL, RECENT_TIMES, Block, Records, clock_jumps
 from edge_agent.rows.feeds import Feed
-from edge_agent.rows.permit import overlap
+from edge_agent.rows.permit import Permit, overlap
 from fedmq_core.records import Integers
 
 _BLOCK_RECORDS = 4096
@@ -33,6 +33,11 @@ class Piece(NamedTuple):
     @classmethod
     def of(cls, batch: Batch) -> "Piece":
         return cls(lambda: batch, range(len(batch)))
+
+    @classmethod
+    def at(cls, read: Callable[[], Batch], places: Integers) -> "Piece":
+        run = range(places[0], places[-1] + 1)  # which takes no memory
+        return cls(read, run if len(run) == len(places) else places)
 
 
 class Excerpt(Records):
@@ -115,8 +120,28 @@ class Excerpts:
     name: str = "a period"
 
     def marks(self, label: str) -> list[Mark]:
-        """Cut to the period. An empty one for each room keeps its other rows, blank, in place."""
-        parts = ((it, overlap(range(it.start, it.stop), self.times)) for it in self.all_marks)
-        rooms = {mark.room: mark for mark in self.all_marks}
-        own = (mark._replace(start=part.start, stop=part.stop) for mark, part in parts if part)
-        return [*(mark._replace(stop=mark.start) for mark in rooms.values()), *own]
+        return marks_within(self.all_marks, [self.times])
+
+
+def marks_within(marks: Sequence[Mark], spans: Sequence[range]) -> list[Mark]:
+    """An empty one for each room keeps its other rows, blank, in place."""
+    cut = [mark._replace(stop=mark.start) for mark in {it.room: it for it in marks}.values()]
+    for mark in marks:
+        first = bisect_right(spans, mark.start, key=lambda span: span.stop)
+        for span in spans[first : bisect_left(spans, mark.stop, key=lambda span: span.start)]:
+            if part := overlap(range(mark.start, mark.stop), span):
+                cut.append(mark._replace(start=part.start, stop=part.stop))
+    return cut
+
+
+def permitted(feeds: Iterable[Feed], permit: Permit) -> Iterator[Feed]:
+    """As if they had no other records."""
+    cache = Cache()
+    for feed in feeds:
+        pieces = []
+        for block in feed.stream.blocks():
+            places = np.flatnonzero(permit.allows(feed.stream, block))
+            if len(places):
+                pieces.append(Piece.at(partial(cache.of_feed, feed, block), places))
+        if pieces:
+            yield replace(feed, stream=Excerpt(feed.stream, pieces, cache))

@@ -82,10 +82,19 @@ class Casting:
         own = [feed for feed in self._rooms[room] if self._is_usable(feed)]
         sensors = self._schema.sensors
         leads = [feed for feed in own if all(name in self._names[feed] for name in sensors)]
-        if self._joins and not leads:
-            suppliers = (self._suppliers(name, own) for name in sensors)
-            leads = max(suppliers, key=_records)
-        return list(filter(None, (self._scene(lead) for lead in leads)))
+        if leads or not self._joins:
+            return self._scenes(leads)
+        suppliers = sorted((self._suppliers(it, own) for it in sensors), key=_records, reverse=True)
+        # The fullest sensor leads, but no count decides whether there are rows, or dated ones.
+        undated: list[Scene] = []
+        for scenes in map(self._scenes, suppliers):
+            if any(scene.lead.stream.timing == "calendar" for scene in scenes):
+                return scenes
+            undated = undated or scenes
+        return undated
+
+    def _scenes(self, leads: list[Feed]) -> list[Scene]:
+        return list(filter(None, map(self._scene, leads)))
 
     def _scene(self, lead: Feed) -> Scene | None:
         is_dated = lead.stream.timing == "calendar"

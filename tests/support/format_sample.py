@@ -18,6 +18,10 @@ from fedmq_core.broker_access import BrokerAccess
 from tests.support.data import task, write_readings
 from tests.support.sources import Following
 
+# SQLite's table of counters outlives the last table that needs it, and a dump does not make it.
+_COUNTERS = 'DELETE FROM "sqlite_sequence";'
+_MAKE_COUNTERS = "CREATE TABLE dropped (id INTEGER PRIMARY KEY AUTOINCREMENT); DROP TABLE dropped;"
+
 
 def simulation_of(fleet):
     simulation = Simulation()
@@ -64,6 +68,8 @@ def write_sample(folder, logs):
         with closing(sqlite3.connect(path)) as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
             lines = [*database.iterdump(), f"PRAGMA user_version = {version};"]
+        if _COUNTERS in lines and not any("AUTOINCREMENT" in line for line in lines):
+            lines.insert(lines.index(_COUNTERS), _MAKE_COUNTERS)
         path.with_suffix(".sql").write_text("\n".join(lines).replace(",Inf)", ",9e999)") + "\n")
     for path in list(folder.rglob("*.db*")):
         path.unlink()

@@ -5,7 +5,7 @@ import re
 import shlex
 import socket
 import subprocess
-from contextlib import suppress
+import threading
 
 from tests.support.waiting import wait_for
 
@@ -18,8 +18,10 @@ class Service:
         address = f"fedmq-test-{os.urandom(8).hex()}"
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
         self._socket.bind(f"\0{address}")
-        self._socket.setblocking(False)
         self._told, self._log = [], root / f"{name}.log"
+        # The kernel queues only a few messages, and a daemon does not wait for room.
+        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._listener.start()
         with self._log.open("ab") as log:
             journal = os.fstat(log.fileno())
             environment = {
@@ -29,10 +31,14 @@ class Service:
             }
             self.process = subprocess.Popen(command, stderr=log, env=os.environ | environment)
 
+    def _listen(self):
+        while news := self._socket.recv(4096).decode():
+            self._told.append(news)
+
     def told(self):
-        with suppress(BlockingIOError):
-            while True:
-                self._told.append(self._socket.recv(4096).decode())
+        if self.process.poll() is not None and self._listener.is_alive():
+            self._socket.shutdown(socket.SHUT_RD)  # ends the listener, once it has heard all
+            self._listener.join()
         return self._told
 
     def wait_until_ready(self):
@@ -46,5 +52,6 @@ class Service:
     def stop(self):
         self.process.kill()
         self.process.wait()
+        self.told()
         self._socket.close()
         assert "Traceback" not in self.log(), self.log()
