@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 _NAMES = (
+    "encoding",
     "missing",
     "time_column",
     "dates",
@@ -18,6 +19,7 @@ _NAMES = (
 def add_reading_options(command: ArgumentParser) -> None:
     group = command.add_argument_group("how to read files, where their text does not show it")
     add = group.add_argument
+    add("--encoding", metavar="NAME", help="such as cp1252 or utf-16 (default: UTF-8)")
     add(
         "--missing",
         metavar="N",
@@ -26,7 +28,11 @@ def add_reading_options(command: ArgumentParser) -> None:
         help="a number for no reading, such as -200",
     )
     add("--time-column", metavar="COL", help="says when each row was taken")
-    add("--dates", choices=["day-first", "month-first"], help="for dates such as 01/02/2027")
+    add(
+        "--dates",
+        choices=["day-first", "month-first", "year-first"],
+        help="for dates such as 01/02/2027",
+    )
     add(
         "--timezone",
         metavar="ZONE",

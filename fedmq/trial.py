@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from edge_agent.arguments import reading_options
 from edge_agent.inspection.drafting import draft_task
+from edge_agent.inspection.summary import clash_of_units
 from edge_agent.rows.feeds import Readings
 from edge_agent.sources.once import read_file
 from fedmq.exports import read_model
@@ -33,7 +34,9 @@ def prepare_trial(options: Namespace) -> Trial:
     paths = device_files(options.folder, without=options.test)
     devices = [read_file(path, reading_options(options)) for path in paths]
     if options.task:
-        task = Task.load(options.task)
+        task = _with_sentinels(Task.load(options.task), devices[0].sources[0].missing)
+        if clash := clash_of_units(devices, task.columns):
+            raise UserError(clash)
     else:
         task = draft_task(devices, options.label, options.model).task
     task = with_job_options(task, job_changes(options))
@@ -44,3 +47,12 @@ def prepare_trial(options: Namespace) -> Trial:
         "simulating %d devices, %d features, %s", len(devices), len(task.columns.features), target
     )
     return Trial(task, devices, start, test)
+
+
+def _with_sentinels(task: Task, stated: list[float]) -> Task:
+    """Those that the files were read with too, as the model will be given rows like theirs."""
+    if not stated:
+        return task
+    missing = list(dict.fromkeys([*task.missing, *stated]))
+    values = task.model_dump(exclude_none=True) | {"missing": missing}
+    return Task.check(values, source="the task with the option missing")

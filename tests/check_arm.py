@@ -200,14 +200,18 @@ def test_a_file_is_sampled_beyond_2_gib_on_32_bits(tmp_path):
         log.seek(3 * 2**30)  # a hole, which takes no space
         log.write(b"01/13/2025 09:00,1\n" * 200)
     script = """
+        from collections import Counter
+
         from edge_agent.formats.data_file import DataFile
         from edge_agent.formats.options import FormatOptions
 
         with open("log.csv", "rb") as log:
-            clock = DataFile(log, log.seek(0, 2), FormatOptions(), forgiving=True).shape.clock
-        print(clock.timing, clock.day_first)
+            reader = DataFile(FormatOptions(), Counter(), forgiving=True)
+            reader.seek(log, 0, log.seek(0, 2))
+            clock = reader.shape.clock
+        print(clock.timing, clock.order)
     """
-    assert printed_by(ARMHF, script, tmp_path) == ["calendar", "False"]
+    assert printed_by(ARMHF, script, tmp_path) == ["calendar", "month-first"]
 
 
 def test_records_are_numbered_beyond_2_to_the_31_on_32_bits(tmp_path):

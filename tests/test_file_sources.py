@@ -157,7 +157,7 @@ def test_the_store_is_written_in_batches(log, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("max_age", "max_bytes", "kept"), [(6000, 1e9, (101, 102)), (1e9, 1e6, (20_000, 62_500))]
+    ("max_age", "max_bytes", "kept"), [(6000, 1e9, (101, 112)), (1e9, 1e6, (20_000, 62_500))]
 )
 def test_the_store_keeps_the_newest_within_its_age_and_size(log, max_age, max_bytes, kept):
     log.write_text(HEADER + lines(0, 100_000))
@@ -249,7 +249,7 @@ def test_a_wal_database_is_read_without_a_file_being_made_and_a_torn_read_is_dro
     assert [path.name for path in tmp_path.iterdir()] == ["db"]
     log(2)
     with monkeypatch.context() as patch:
-        patch.setattr(following.follower, "_note_doubts", lambda _: log(3))
+        patch.setattr(following.store, "give_up_bookmarks", lambda *_: log(3))
         following.follower.poll()
     assert cells(following.readings, "n") == ["1"]
     assert following.cells("n") == ["1", "2", "3"]

@@ -2,12 +2,13 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from typing import get_args
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge_agent.formats.dates import read_instant
+from edge_agent.formats.dates import Order, read_instant
 from edge_agent.inspection.drafting import draft_task
 from edge_agent.sources.once import read_file
 from tests.support.sources import NOON, Following, cells, seconds
@@ -76,12 +77,12 @@ def test_a_loggers_file_gives_its_values_and_times(tmp_path, logger, by_agent):
 )
 def test_dates_in_any_usual_spelling(moment, spelling, case):
     moment = moment.replace(microsecond=0, tzinfo=UTC)
-    assert read_instant(case(moment.strftime(spelling)), True, UTC) == moment.timestamp()
+    assert read_instant(case(moment.strftime(spelling)), "day-first", UTC) == moment.timestamp()
 
 
-@given(st.text("0123456789:-/. TZ+apmjan٣²", max_size=30), st.booleans())
-def test_any_text_is_a_time_or_nan(text, day_first):
-    assert isinstance(read_instant(text, day_first, None), float)
+@given(st.text("0123456789:-/. TZ+apmjan٣²", max_size=30), st.sampled_from(get_args(Order)))
+def test_any_text_is_a_time_or_nan(text, order):
+    assert isinstance(read_instant(text, order, None), float)
 
 
 @pytest.mark.parametrize(

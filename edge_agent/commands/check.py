@@ -2,6 +2,7 @@
 
 import logging
 from argparse import Namespace
+from collections import Counter
 
 from edge_agent.arguments import reading_options
 from edge_agent.inspection.drafting import draft_task
@@ -21,7 +22,7 @@ def check(options: Namespace) -> None:
         logging.getLogger("edge_agent.sources").setLevel(logging.ERROR)
     if options.file:
         file = WholeFile(options.file, stated)
-        found = Survey(file.readings, [file])
+        found = Survey(file.readings, [file], Counter())
     elif stated:
         raise UserError(
             "the options on how to read a file need a FILE. "

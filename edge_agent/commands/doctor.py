@@ -147,7 +147,7 @@ def _why_no_echo(examination: Examination, line: Line, fleet: str) -> Finding:
 
 
 def _data(state: StateDirectory, options: Namespace) -> Iterator[Finding]:
-    readings, followers = survey(state, listen=None)
+    readings, followers, skipped = survey(state, listen=None)
     problems = [problem for each in followers for problem in each.problems.values()]
     if not problems and is_owned(state.path) and (agents := Viewpoint.load(state.path)):
         problems = list(agents.faults())
@@ -158,7 +158,9 @@ def _data(state: StateDirectory, options: Namespace) -> Iterator[Finding]:
     records = sum(len(feed.stream) for feed in readings.feeds)
     if not problems:
         silent = "none has given a reading. Check their names with `fedmq-agent check`."
-        yield judged("sources", bool(records), f"{records:,} records", silent)
+        lines = skipped.total() + sum(each.skipped.total() for each in followers)
+        left_out = f"; {lines:,} skipped, and `fedmq-agent check` says why" * bool(lines)
+        yield judged("sources", bool(records), f"{records:,} records{left_out}", silent)
     offer = state.last_offer()
     columns = Task.load(options.task).columns if options.task else offer and offer.columns
     if columns and records:

@@ -87,7 +87,7 @@ def _instant(text: str, now: float, same_day_as: float) -> float:
     if not math.isnan(into_day := read_time_of_day(text)):
         midnight = datetime.fromisoformat(shown(microseconds(same_day_as)).partition("T")[0])
         return local_seconds(midnight + timedelta(seconds=into_day))
-    readings = {read_instant(text, day_first, None) for day_first in (True, False)}
+    readings = {read_instant(text, order, None) for order in ("day-first", "month-first")}
     readings = {each for each in readings if 0 < each < LAST_EPOCH}
     if len(readings) != 1:
         problem = "could have its day or its month first" if readings else "is not a time"

@@ -8,19 +8,17 @@ import numpy as np
 
 from edge_agent.formats.numbers import is_number
 from edge_agent.formats.table import Column
+from edge_agent.formats.units import measure_in
 from fedmq_core.learning.rows import NO_CLASS, class_key
 from fedmq_core.records import Floats, Integers
 
 SWITCH_WORDS = {"true": 1.0, "on": 1.0, "yes": 1.0, "false": 0.0, "off": 0.0, "no": 0.0}
 # Not among those, as a contact that reads true is closed.
-_DOOR_WORDS = {"open": 1.0, "closed": 0.0}
+_DOOR_WORDS = {"open": 1.0, "opened": 1.0, "closed": 0.0, "close": 0.0}
+_ONE_CLASS: dict[str, str | float] = {**SWITCH_WORDS, "opened": "open", "close": "closed"}
 _MISSING_WORDS = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "unavailable", "unknown"}
 _NUMBER_WORDS = SWITCH_WORDS | _DOOR_WORDS
-_WITH_UNIT = re.compile(
-    r"([+-]?\d{1,12}(?:\.\d+|,\d\d?)?)\s?"
-    r"(?:[°º'*][cf]?|[cfk]|%(?:rh)?|[hk]?pa|m?bar|psi|pp[mb]|lu?x|dbm?a?|[mk]?(?:[vag]|wh?)|k?hz|rpm"
-    r"|[cmk]?m(?:/[sh]|/s²)?|mph|[µμu]g/m[³3])"
-)
+_TIME_OR_DATE = re.compile(r"\d[-\d/. T]*:\d|\d+[-/.]\w+[-/.]\d")
 
 
 def means_missing(word: str) -> bool:
@@ -34,6 +32,11 @@ def is_reading(cell: str) -> bool:
         or not math.isnan(_number_in(cell))
         or (cell.isalpha() and means_missing(cell))
     )
+
+
+def is_a_name(cell: str) -> bool:
+    """A column may be named "open" or "2nd floor", but not by a number, a measure or a time."""
+    return not (is_number(cell) or measure_in(cell) or _TIME_OR_DATE.match(cell))
 
 
 def without_sentinels(column: Column, sentinels: Sequence[float]) -> Column:
@@ -84,13 +87,12 @@ def class_positions(column: Column, classes: Sequence[str]) -> Integers:
 
 
 def as_switch(key: str | float) -> str | float:
-    return SWITCH_WORDS.get(key, key) if isinstance(key, str) else key
+    return _ONE_CLASS.get(key, key) if isinstance(key, str) else key
 
 
 def _number_in(word: str) -> float:
-    if measured := _WITH_UNIT.fullmatch(word := word.lower()):
-        return float(measured[1].replace(",", "."))
-    return _NUMBER_WORDS.get(word, math.nan)
+    measure = measure_in(word)
+    return measure.number if measure else _NUMBER_WORDS.get(word.lower(), math.nan)
 
 
 def _is_known(word: str) -> bool:

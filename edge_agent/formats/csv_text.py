@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from edge_agent.formats.cells import is_reading
-from edge_agent.formats.layout import Layout, filled_width, find_layout, named_layout, split_line
-from edge_agent.formats.numbers import is_number
+from edge_agent.formats.layout import Layout, filled_width, split_line
+from edge_agent.formats.lines import DAMAGED, UNREADABLE
 from edge_agent.formats.regular_lines import RegularLines
 from edge_agent.formats.table import MAX_COLUMNS, Column, Sheet, records_at_once
 from fedmq_core.errors import UserError
@@ -16,6 +16,7 @@ from fedmq_core.records import Floats
 
 _TIMESTAMP = re.compile(r"\d[-\d/. T]*:\d\d")
 _REMARK = re.compile(r" *(?:(?:Totals?|TOTAL|Grand Total)$|#(?: |group|datatype|default))")
+_NOTES = "notes, units, totals and repeated headers"
 
 
 class CsvText:
@@ -26,22 +27,22 @@ class CsvText:
     one. So no line can shift another, or make the device sit out where others would see it.
     """
 
-    def __init__(self, head: list[str], columns: list[str], source: str, forgiving: bool) -> None:
+    def __init__(self, layout: Layout | None, source: str, forgiving: bool) -> None:
         self._source = source
         self.forgiving = forgiving
-        self._layout = self._checked(named_layout(head, columns) if columns else find_layout(head))
+        self._layout = self._checked(layout)
         self._style = self._layout.style
         self.names = self._layout.names
         self.lines_of_header = self._layout.header_line
         self._regular = RegularLines(self._layout)
         self._last_line, self._lines_read, self._has_started = "", 0, False
 
-    def __repr__(self) -> str:
-        marks = sorted(self._style.decimal_marks - {"."})
-        return f"CsvText({self.names}, {self._layout.delimiter}, {marks})"
+    @property
+    def facts(self) -> list[object]:
+        return [self.names, self._layout.delimiter, "," in self._style.decimal_marks]
 
     def sheets(self, lines: Iterable[str], skipped: Counter[str]) -> Iterator[Sheet]:
-        lines = iter(lines)
+        lines = map(self._layout.rewrite, lines) if self._layout.rewrite else iter(lines)
         self._lines_read = self.lines_of_header
         self._has_started = self.forgiving  # one line must not decide how another is read
         while block := list(islice(lines, records_at_once(len(self.names)))):
@@ -81,10 +82,10 @@ class CsvText:
         place = f"{self._source}, line {layout.header_line or 1}"
         if len(names) > MAX_COLUMNS:
             raise UserError(f"{place}: over {MAX_COLUMNS} columns. Keep only those that you need.")
-        if 2 * sum(map(is_number, names)) >= len(names):
+        if not layout.is_named:
             raise UserError(
                 f"{place}: expected column names, not numbers. "
-                "Add a header row, or list the names in the source's `columns`."
+                "Add a header row, or list the names in the source's `columns` (--columns)."
             )
         if len(layout.header) == 1 and layout.sample == [] and " " in names[0]:
             raise UserError(f"{place}: found one column. Separate columns with , or ; or tabs.")
@@ -107,11 +108,12 @@ class CsvText:
             empty = not (full or filled_width(row))
             if (
                 empty
+                or row[0] == UNREADABLE[0]
                 or _REMARK.match(row[0])
                 or row == header
                 or (not (self._has_started and full) and _is_note(row, self._has_started))
             ):
-                skipped["notes, units, totals and repeated headers"] += not empty
+                skipped[DAMAGED if row[0] == UNREADABLE[0] else _NOTES] += not empty
                 if self.forgiving:
                     yield [""] * width
                 continue
@@ -126,7 +128,7 @@ class CsvText:
             skipped["a last line that is cut off"] += 1
             row = []
         elif filled_width(row) > max(width, len(self._layout.header)):
-            skipped["lines with more cells than the header (new columns need a new file)"] += 1
+            skipped["lines with more cells than the header (new columns need a new header)"] += 1
             row = []
         return (row + [""] * width)[:width]
 

@@ -2,64 +2,111 @@
 
 import math
 import re
+import unicodedata
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
+from typing import Literal
 
 from edge_agent.formats.local_time import local_seconds, on_local_clock
 from fedmq_core.durations import MICROSECONDS
 
 FIRST_EPOCH, LAST_EPOCH = 3e8, 1e10  # in seconds: 1979 to 2286
+# Up to 2070. A clock that was never set tells 1970, and a broken one 2080, 2099, 2106 or 2165.
+PLAUSIBLE = range(int(FIRST_EPOCH) * MICROSECONDS, 3_155_760_000 * MICROSECONDS)
+
+Order = Literal["day-first", "month-first", "year-first"]
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _FILLERS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun", "st", "nd", "rd", "th", "at", "t")
+_HOURS_AHEAD = {  # CST and IST each stand for several zones
+    "wet": 0,
+    "west": 1,
+    "bst": 1,
+    "cet": 1,
+    "cest": 2,
+    "eet": 2,
+    "eest": 3,
+    "sast": 2,
+    "msk": 3,
+    "hkt": 8,
+    "sgt": 8,
+    "awst": 8,
+    "jst": 9,
+    "kst": 9,
+    "acst": 9.5,
+    "acdt": 10.5,
+    "aest": 10,
+    "aedt": 11,
+    "nzst": 12,
+    "nzdt": 13,
+    "hst": -10,
+    "akst": -9,
+    "akdt": -8,
+    "pst": -8,
+    "pdt": -7,
+    "mst": -7,
+    "mdt": -6,
+    "cdt": -5,
+    "est": -5,
+    "edt": -4,
+}
 _TIME_OF_DAY = re.compile(
-    r"(?<!\d)(\d\d?):(\d\d)(?::(\d\d)(?:[.,:](\d+))?)? ?(?:([ap])\.?m\b\.?)?"
-    r" ?(z\b|(?:utc|gmt)? ?[+-]\d\d?(?::?\d\d)?\b|utc|gmt)?(?: ?[a-z]{1,3}t\b)?"
+    r"(?<!\d)(\d\d?):(\d\d?)(?::(\d\d?)(?:[.,:](\d+))?)? ?(?:([ap])\.? ?m\b\.?)?"
+    r" ?(z\b|(?:utc|gmt)? ?[+-]\d\d?(?::?\d\d)?\b|utc|gmt)?"
+    r"(?: ?\(?(?!oct|sept|sat|at)([a-z]{1,3}t|msk)\b)?"
 )
 _WITHOUT_COLONS = re.compile(r"(?<=\d)[ _t](\d\d?)[-._]?(\d\d)[-._]?(\d\d)$")
 _OFFSET = re.compile(r"([+-])(\d\d?):?(\d\d)?")
 _TOKENS = re.compile(r"\d+|[^\W\d_]+")
 
 
-def read_instant(text: str, day_first: bool, zone: tzinfo | None) -> float:
+def read_instant(text: str, order: Order, zone: tzinfo | None) -> float:
     """Seconds since 1970, or NaN. Without a zone in `text` or given, it is the device's own."""
     try:
-        return _instant(read_date(text, day_first), zone)
+        return _instant(read_date(text, order), zone)
     except (ValueError, OverflowError):
         return math.nan
 
 
-def read_instant_in(day: str, seconds: float, day_first: bool, zone: tzinfo | None) -> float:
+def read_instant_in(day: str, seconds: float, order: Order, zone: tzinfo | None) -> float:
     """Likewise, for a time of day that was given apart."""
     try:
-        return _instant(_day(day[:60].lower(), day_first) + timedelta(0, seconds), zone)
+        return _instant(_day(_plain(day), order) + timedelta(0, seconds), zone)
     except (ValueError, OverflowError):
         return math.nan
 
 
-def read_date(text: str, day_first: bool) -> datetime:
+def read_date(text: str, order: Order) -> datetime:
     """Raises ValueError."""
     try:
         return datetime.fromisoformat(text)
     except ValueError:
-        return _spelled_out(text, day_first)
+        return _spelled_out(_plain(text), order)
 
 
 def read_time_of_day(text: str) -> float:
     """Seconds since midnight, or NaN."""
-    time = _TIME_OF_DAY.fullmatch(text.lower().replace(".", ":", 2 * (":" not in text)))
+    time = _TIME_OF_DAY.fullmatch(_plain(text).replace(".", ":", 2 * (":" not in text)))
     try:
         return _seconds_into_day(time) if time else math.nan
     except ValueError:
         return math.nan
 
 
-def zone_in(text: str) -> tzinfo:
-    """Of an offset such as -04:00."""
-    if not (offset := _OFFSET.search(text)):
-        return UTC
-    ahead = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
-    return timezone(-ahead if offset[1] == "-" else ahead)
+def zone_after_the_time(text: str) -> str:
+    time = _TIME_OF_DAY.search(_plain(text))
+    return (time and (time[6] or time[7])) or ""
+
+
+@lru_cache(64)
+def zone_named(text: str) -> tzinfo | None:
+    """Such as utc, -04:00 or cest."""
+    if offset := _OFFSET.search(text):
+        ahead = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        return timezone(-ahead if offset[1] == "-" else ahead)
+    if text in _HOURS_AHEAD:
+        return timezone(timedelta(hours=_HOURS_AHEAD[text]))
+    return UTC if text in ("z", "utc", "gmt") else None
 
 
 def epoch_unit(number: float) -> float | None:
@@ -83,16 +130,20 @@ def _instant(moment: datetime, zone: tzinfo | None) -> float:
     return moment.replace(tzinfo=zone).timestamp() if zone else local_seconds(moment)
 
 
-def _spelled_out(text: str, day_first: bool) -> datetime:
-    text = text[:60].lower()
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text[:60]).lower()
+
+
+def _spelled_out(text: str, order: Order) -> datetime:
     time = _TIME_OF_DAY.search(text) or _TIME_OF_DAY.search(
         text := _WITHOUT_COLONS.sub(r" \1:\2:\3", text)
     )
     if not time:
-        return _day(text, day_first)
-    day = _day(f"{text[: time.start()]} {text[time.end() :]}", day_first)
+        return _day(text, order)
+    day = _day(f"{text[: time.start()]} {text[time.end() :]}", order)
     moment = day + timedelta(0, _seconds_into_day(time))
-    return moment.replace(tzinfo=zone_in(time[6])) if time[6] else moment
+    zone = time[6] or time[7]
+    return moment.replace(tzinfo=zone_named(zone)) if zone else moment
 
 
 def _seconds_into_day(time: re.Match[str]) -> float:
@@ -105,7 +156,7 @@ def _seconds_into_day(time: re.Match[str]) -> float:
 
 
 @lru_cache(256)
-def _day(text: str, day_first: bool) -> datetime:
+def _day(text: str, order: Order) -> datetime:
     numbers, months = [], []
     for token in _TOKENS.findall(text):
         if token.isdecimal():
@@ -115,10 +166,12 @@ def _day(text: str, day_first: bool) -> datetime:
         elif token[:3] not in _FILLERS:
             raise ValueError("not a date")
     first, second, third = numbers[:1] + months + numbers[1:]
-    if len(first) == 4:
+    if len(first) == 4 or order == "year-first":
         year, month, day = first, second, third
+    elif months or order == "day-first":
+        day, month, year = first, second, third
     else:
-        day, month, year = (first, second, third) if months or day_first else (second, first, third)
+        month, day, year = first, second, third
     if len(year) not in (2, 4):
         raise ValueError("not a year")
     return datetime(int(year) + 2000 * (len(year) == 2), int(month), int(day))

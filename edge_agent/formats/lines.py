@@ -11,17 +11,30 @@ from fedmq_core.errors import UserError
 MAX_LINE_CHARACTERS = 2**17  # the csv module's own limit for a cell
 _CHARACTERS_AT_ONCE = 2**15
 _PADDING = re.compile(r"(?<=[^\0\d])\0{1,32}(?=[,;|\t])")  # of text, to a fixed width
-_UNREADABLE = "?\n"
+UNDECODED = re.compile("[\udc80-\udcff]")
+UNREADABLE = "\N{REPLACEMENT CHARACTER}\n"  # stands for such a line
+DAMAGED = "lines that are damaged, too long, or not in the source's `encoding`"
 
 
-def lines_of(file: BinaryIO, start: int, stop: int, *, forgiving: bool) -> Iterator[str]:
+def lines_of(
+    file: BinaryIO, start: int, stop: int, codec: str, *, forgiving: bool
+) -> Iterator[str]:
     """Each ends in \\n, unless it is cut off."""
-    return chain.from_iterable(_runs_of_lines(file, start, stop, forgiving))
+    return chain.from_iterable(_runs_of_lines(file, start, stop, codec, forgiving))
 
 
-def _runs_of_lines(file: BinaryIO, start: int, stop: int, forgiving: bool) -> Iterator[list[str]]:
+def not_text(source: object, codec: str) -> UserError:
+    return UserError(
+        f"{source} is not {codec.upper().removesuffix('-SIG')} text. Name its `encoding` "
+        "(--encoding), such as cp1252 or utf-16, or unpack it if it is compressed."
+    )
+
+
+def _runs_of_lines(
+    file: BinaryIO, start: int, stop: int, codec: str, forgiving: bool
+) -> Iterator[list[str]]:
     stretch = io.BufferedReader(_Stretch(file, start, stop))
-    text = io.TextIOWrapper(stretch, "utf-8-sig", errors="replace" if forgiving else "strict")
+    text = io.TextIOWrapper(stretch, codec, errors="surrogateescape" if forgiving else "strict")
     try:
         while run := text.read(_CHARACTERS_AT_ONCE):
             lines = io.StringIO(run).readlines()
@@ -36,23 +49,24 @@ def _runs_of_lines(file: BinaryIO, start: int, stop: int, forgiving: bool) -> It
                 lines[-1] = _past_a_long_line(lines[-1], text)
             if "\0" in run or "\0" in lines[-1]:
                 lines = [_after_a_power_cut(line) if "\0" in line else line for line in lines]
+            if not (run.isascii() and lines[-1].isascii()):
+                lines = [UNREADABLE if UNDECODED.search(line) else line for line in lines]
             yield lines
     except UnicodeDecodeError:
-        remedy = 'Save it as "CSV UTF-8", or unpack it if it is compressed.'
-        raise UserError(f"{file.name} is not UTF-8 text. {remedy}") from None
+        raise not_text(file.name, codec) from None
 
 
 def _past_a_long_line(line: str, text: TextIO) -> str:
     after_nuls = False
     while line and not line.endswith("\n"):
         after_nuls, line = line.endswith("\0"), text.readline(MAX_LINE_CHARACTERS)
-    return line if after_nuls else _UNREADABLE
+    return line if after_nuls else UNREADABLE
 
 
 def _after_a_power_cut(line: str) -> str:
     """NULs stand where the rest of a line was lost, and the logger goes on right after them."""
     before, _, after = _PADDING.sub("", line).rpartition("\0")
-    return after if after.strip() or not before.strip("\0") else _UNREADABLE
+    return after if after.strip() or not before.strip("\0") else UNREADABLE
 
 
 class _Stretch(io.RawIOBase):

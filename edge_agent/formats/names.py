@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from fedmq_core.errors import UserError
@@ -31,6 +32,17 @@ def match_names(names: Iterable[str], wanted: Iterable[str]) -> dict[str, str]:
         for name, like in found
         if name in like or len(like) == 1
     }
+
+
+def usual_names(names: Iterable[str], usual: Iterable[str]) -> list[str]:
+    """Those that are among the `usual`, in that order."""
+    folded = {_folded(name): name for name in names}
+    return [folded[name] for name in usual if name in folded]
+
+
+@lru_cache(4096)
+def _folded(name: str) -> str:
+    return fold(name).replace(" ", "_")
 
 
 def find_names(names: Sequence[str], wanted: Sequence[str], source: str) -> list[str]:

@@ -1,10 +1,12 @@
 """What an owner can say about a source that its text does not show."""
 
-from typing import Annotated, Literal
+import codecs
+from typing import Annotated
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field
 
+from edge_agent.formats.dates import Order
 from fedmq_core.records import Text
 from fedmq_core.settings import AnyCase, Settings
 
@@ -17,14 +19,27 @@ def _check_zone(name: str) -> str:
     return name
 
 
+def _check_encoding(name: str) -> str:
+    try:
+        "\n".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(f'should be an encoding such as "cp1252", not {name!r:.40}') from None
+    return codecs.lookup(name).name.removesuffix("-sig")
+
+
 class FormatOptions(Settings):
+    encoding: Annotated[str, AfterValidator(_check_encoding)] = "utf-8"
     columns: list[Text] = Field(default_factory=list)  # for lines that come without a header
     time_column: Text | None = None
-    dates: Annotated[Literal["day-first", "month-first"], AnyCase] | None = None
+    dates: Annotated[Order, AnyCase] | None = None
     timezone: Annotated[str, AfterValidator(_check_zone)] | None = None
-    room_column: Text | None = None
+    room_column: str | None = None  # "" keeps a column of devices from being taken for rooms
     sensor_column: str | None = None  # "" keeps a table from being taken for the long format
     value_column: Text | None = None
+
+    @property
+    def codec(self) -> str:
+        return "utf-8-sig" if self.encoding == "utf-8" else self.encoding
 
     @property
     def zone(self) -> ZoneInfo | None:

@@ -1,19 +1,18 @@
-"""One message or line from a sensor, as records of named values."""
+"""JSON from a sensor, as records of named values; and records as columns."""
 
 import json
 import math
-import re
 from collections.abc import Sequence
 from itertools import chain, repeat
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
-from edge_agent.formats.cells import is_reading
-from edge_agent.formats.layout import DELIMITERS, split_line
+from edge_agent.formats.clock import is_clock_name
+from edge_agent.formats.names import usual_names
 from edge_agent.formats.numbers import NumberStyle
-from edge_agent.formats.shape import SERIES
-from edge_agent.formats.table import MAX_COLUMNS, Column, Sheet
+from edge_agent.formats.roles import SENSOR_NAMES, VALUE_NAMES
+from edge_agent.formats.table import MAX_COLUMNS, SERIES, Column, Sheet
 
 MAX_DEPTH = 8
 MAX_LIST_ITEMS = 16  # a longer list is not a set of sensors
@@ -23,44 +22,36 @@ _SENML_RELATIVE_BELOW = 2**28  # RFC 8428, section 4.5.3
 
 Fields = dict[str, Any]  # of numbers, text, booleans and None
 
-_ESCAPED = r"(?:\\.|[^\\ ,=])+"
-_LINE_PROTOCOL = re.compile(rf"({_ESCAPED}(?:,{_ESCAPED}={_ESCAPED})*) (\S+=.+?)(?: (\d+))?")
-_PAIR = re.compile(
-    r"(?<![\w./%-])([^\W\d](?:\\.|[\w./%-]){0,99}) ?[=:] ?"
-    r'("[^"]*"|-?\d+,\d+(?![\w=,])|(?:\\.|[^\s,;"])+)'
-)
-_TYPED_NUMBER = re.compile(r"(-?\d+)[iu]")
 _JSON = json.JSONDecoder(parse_int=float)
 _NUMBERS = frozenset([float, int])
 _NESTING = frozenset([dict, list])
 _STYLE = NumberStyle(frozenset("."))
 
 
-def read_payload(text: str, name: str, columns: Sequence[str], now: float) -> list[Fields]:
-    """`name` is for a bare value, and `columns` for several. Raises ValueError."""
-    text = text.strip()
-    if text.startswith(("{", "[")):
-        return read_json(text, name, now)
-    return [_read_line(line.strip(), name, columns) for line in text.splitlines() if line.strip()]
-
-
-def read_json(text: str, name: str = "value", now: float = math.nan) -> list[Fields]:
+def read_json(text: str, now: float = math.nan) -> list[Fields]:
     """`text` has no space around it. Raises ValueError."""
-    try:
-        document, end = _JSON.raw_decode(text)
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
+    records, end = read_json_at(text, 0, now)
     if end < len(text):
         raise ValueError("more follows it")
+    return records
+
+
+def read_json_at(text: str, start: int, now: float) -> tuple[list[Fields], int]:
+    """Also says where the document ends."""
+    try:
+        document, end = _JSON.raw_decode(text, start)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
     if isinstance(document, dict):
-        if not isinstance(document.get("metrics"), list):
-            return [_record(document, name)]
-        document = document["metrics"]  # a batch from Telegraf
-    if not (isinstance(document, list) and all(isinstance(each, dict) for each in document)):
-        return [_record({name: document}, name)]
-    if document and _is_senml(document[0]):
-        return _senml(document, name, now)
-    return [_record(each, name) for each in document]
+        if list not in map(type, document.values()):
+            return [_record(document)], end
+        if not (batch := next(filter(_is_a_batch, document.values()), None)):
+            return [_record(document)], end
+        shared = {key: each for key, each in document.items() if type(each) not in _NESTING}
+        return [_record(shared | each) for each in batch], end
+    if not _are_objects(document):
+        return [_record({"value": document})], end
+    return _senml(document, now) if _is_senml(document[0]) else list(map(_record, document)), end
 
 
 def sheet_of(records: Sequence[Fields]) -> Sheet:
@@ -84,53 +75,40 @@ def column_of(values: Sequence[Any]) -> Column:
     )
 
 
-def cells_of(line: str) -> list[str]:
-    delimiter = next((each for each in DELIMITERS if each in line), " ")
-    return [cell.strip() for cell in split_line(line, delimiter)]
-
-
 def _as_cell(value: object) -> str:
     if isinstance(value, str):
-        return value[:MAX_WORD_CHARACTERS]
+        return value[: MAX_WORD_CHARACTERS * (50 if value[:1] == "{" else 1)]  # JSON in a cell
     return "null" if value is None else str(value).lower()
 
 
-def _read_line(line: str, name: str, columns: Sequence[str]) -> Fields:
-    if columns and "=" not in line:
-        if len(cells := cells_of(line)) != len(columns):
-            raise ValueError(f"it has {len(cells)} values for {len(columns)} columns")
-        return dict(zip(columns, cells, strict=True))
-    if len(line) > 10_000:
-        raise ValueError("it is over 10,000 characters long")
-    if point := _LINE_PROTOCOL.fullmatch(line):
-        stamp = {TIMESTAMP: float(point[3])} if point[3] else {}
-        return {SERIES: point[1], **_pairs(point[1]), **_pairs(point[2]), **stamp}
-    if pairs := _pairs(line):
-        return pairs
-    if not is_reading(line) and sum(map(is_reading, cells_of(line))) > 1:
-        raise ValueError("it has several values and no names. List them in `columns`")
-    return {name: _unwrapped(line)}
+def _are_objects(value: object) -> TypeGuard[list[Fields]]:
+    return isinstance(value, list) and set(map(type, value)) == {dict}
 
 
-def _pairs(text: str) -> Fields:
-    found = _PAIR.findall(text)
-    return {key.replace("\\", ""): _unwrapped(value.replace("\\", "")) for key, value in found}
+def _is_a_batch(value: object) -> bool:
+    """Of records with times of their own, as from Telegraf or ThingSpeak."""
+    return _are_objects(value) and any(map(is_clock_name, value[0])) and not _by_name(value)
 
 
-def _unwrapped(value: str) -> str:
-    """Without its quotes, or the i that marks an integer in InfluxDB's line protocol."""
-    number = _TYPED_NUMBER.fullmatch(value)
-    return number[1] if number else value.strip('"')
+def _by_name(items: list[Fields]) -> Fields:
+    """Of a list in which each item has another sensor's name, and its value."""
+    names, values = (usual_names(items[0], usual) for usual in (SENSOR_NAMES, VALUE_NAMES))
+    keys = (key for key in names if len({str(item.get(key)) for item in items}) == len(items))
+    key = next(keys, None) if values else None
+    return {str(item.get(key)): item.get(values[0]) for item in items} if key else {}
 
 
 def _flattened(document: Fields, prefix: str = "", depth: int = 1) -> Fields:
     if _NESTING.isdisjoint(map(type, document.values())):
         return {prefix + key: value for key, value in document.items()} if prefix else document
-    flat = {}
+    flat: Fields = {}
     for key, value in document.items():
+        if _are_objects(value) and depth < MAX_DEPTH and (named := _by_name(value)):
+            flat |= _flattened(named, prefix, depth + 1)
+            continue
         if isinstance(value, list):
-            is_vector = len(value) <= MAX_LIST_ITEMS and all(type(each) is float for each in value)
-            value = {str(number): each for number, each in enumerate(value, 1) if is_vector}
+            is_short = len(value) <= MAX_LIST_ITEMS and set(map(type, value)) <= {float, dict}
+            value = {str(number): each for number, each in enumerate(value, 1) if is_short}
         if not isinstance(value, dict):
             flat[prefix + key] = value
         elif depth < MAX_DEPTH and len(prefix + key) < MAX_WORD_CHARACTERS:
@@ -142,10 +120,8 @@ def _is_a_name(name: str) -> bool:
     return name == SERIES or (name.isprintable() and 0 < len(name) <= MAX_WORD_CHARACTERS)
 
 
-def _record(document: Fields, name: str) -> Fields:
+def _record(document: Fields) -> Fields:
     record = ("fields" in document and _telegraf(document)) or _flattened(document)
-    if "value" in record and name not in record:  # which says no more than a bare value does
-        record[name] = record.pop("value")
     return _radio(record) | record if "model" in record else record
 
 
@@ -169,7 +145,7 @@ def _is_senml(first: Fields) -> bool:
     return isinstance(first.get("bn", first.get("n")), str) or "bt" in first
 
 
-def _senml(pack: list[Fields], name: str, now: float) -> list[Fields]:
+def _senml(pack: list[Fields], now: float) -> list[Fields]:
     """A base field holds for the records after it too. Those of one time make one record."""
     base: Fields = {"bn": "", "bt": 0, "bv": 0, "bu": None}
     units: Fields = {}
@@ -183,7 +159,7 @@ def _senml(pack: list[Fields], name: str, now: float) -> list[Fields]:
             if (value := entry.get("s") if value is None else value) is not None:
                 device, sensor = (base["bn"], entry["n"]) if entry.get("n") else ("", base["bn"])
                 record = records.setdefault((device, time), {SERIES: device, TIMESTAMP: time})
-                sensor, unit = str(sensor or name), entry.get("u", base["bu"])
+                sensor, unit = str(sensor or "value"), entry.get("u", base["bu"])
                 if units.setdefault(sensor, unit) != unit:  # one device's several quantities
                     sensor = f"{sensor}.{unit}"
                 record.update(_flattened({sensor: value}))

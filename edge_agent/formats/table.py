@@ -12,6 +12,7 @@ from fedmq_core.records import Flags, Floats, Integers
 
 MAX_COLUMNS = 4000
 BLOCK_CELLS = 2**15
+SERIES = "\0series"  # a column in which a format says which sensor each record is from
 
 # A clock of its "own" times records against each other, but not against the calendar.
 Timing = Literal["none", "own", "calendar"]

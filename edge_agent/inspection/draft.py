@@ -30,7 +30,7 @@ label = {label}
 
 # The columns to learn from, in their natural units. Every device must have them all.
 features = {features}
-{left_out}{missing}
+{left_out}{missing}{units}
 {rows}
 # Knowing roughly where a feature lies saves privacy budget.
 # [ranges]
@@ -81,7 +81,8 @@ class Draft:
             array.extend(names)
             return array.multiline(len(array.as_string()) > 80).as_string()
 
-        missing = self.task.missing
+        missing, units = self.task.missing, tomlkit.inline_table()
+        units.update(self.task.units)
         rules = self.task.rows and self.task.rows.model_dump(exclude_defaults=True)
         return _TEMPLATE.format(
             task=self.task,
@@ -91,6 +92,8 @@ class Draft:
             features=quoted(self.task.features),
             missing=f"\n# Numbers that stand for no reading.\nmissing = {missing}\n"
             * bool(missing),
+            units=f"\n# Cells in other units are converted.\nunits = {units.as_string()}\n"
+            * bool(units),
             rows=_ROWS.format(rules=tomlkit.dumps({"rows": rules})) if rules else _NO_ROWS,
             left_out="".join(
                 f"# Left out: {name!r} {why}.\n" for name, why in self.left_out.items()

@@ -2,13 +2,14 @@
 
 import logging
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from edge_agent.formats.cells import as_switch
 from edge_agent.formats.clock import is_clock_name
 from edge_agent.formats.names import find_names
+from edge_agent.formats.units import are_convertible
 from edge_agent.inspection.draft import Draft
 from edge_agent.inspection.rhythm import proposed_rows
 from edge_agent.inspection.summary import ColumnSummary, sentinel_hint, spellings, summarise
@@ -16,6 +17,7 @@ from edge_agent.rows.feeds import Readings
 from edge_agent.rows.scenes import Casting
 from fedmq_core.errors import UserError
 from fedmq_core.learning.rows import MAX_CLASSES, class_key, fold
+from fedmq_core.settings import nearest
 from fedmq_core.tasks.task import Task
 
 log = logging.getLogger(__name__)
@@ -27,8 +29,11 @@ _HOUSEKEEPING = re.compile(
     r"link.?quality|rssi|snr|battery.*|update[._].*|wifi\..*|heap|uptime.*|mqttcount|loadavg|sleep"
     r"|.*_(timeout|sensitivity|calibration|precision|count)|device_temperature"
 )
+_UNEXPECTED = ("is not in", "mixes")  # reasons to leave a column out
 _MOST_CLASSES_WITH_DECIMALS = 10
 _MANY_CLASSES = 20
+
+Summaries = dict[str, ColumnSummary]
 
 
 def draft_task(samples: Sequence[Readings], label: str, model: str | None = None) -> Draft:
@@ -39,9 +44,15 @@ def draft_task(samples: Sequence[Readings], label: str, model: str | None = None
     for sample in reversed(samples):
         label = label if sample.marks(label) else find_names(sample.names, [label], sample.name)[0]
     classes = [] if model == "linear" else _classes(samples, label, may_be_measured=not model)
-    features, left_out = _features(samples, label)
+    summaries = [summarise(sample.feeds) for sample in samples]
+    features, left_out = _features(samples, summaries, label)
     for name, why in left_out.items():
-        log.info("left out: %r %s", name, why)
+        log.log(
+            logging.WARNING if why.startswith(_UNEXPECTED) else logging.INFO,
+            "left out: %r %s",
+            name,
+            why,
+        )
     if not features:
         raise UserError(f"{first.name} has no column of numbers to learn {label!r} from.")
     values: dict[str, Any] = {
@@ -50,6 +61,7 @@ def draft_task(samples: Sequence[Readings], label: str, model: str | None = None
         "classes": classes,
         "features": features,
         "missing": sorted({number for source in first.sources for number in source.missing}),
+        "units": _units(summaries, features if classes else [*features, label]),
     }
     task = Task.check(values, source=first.name)
     if not Casting(first, task.columns, labelled=True).scenes or _come_apart(first, features):
@@ -65,27 +77,52 @@ def _come_apart(sample: Readings, features: list[str]) -> bool:
     return bool(counts) and min(counts) < 0.8 * sum(len(feed.stream) for feed in live)
 
 
-def _features(samples: Sequence[Readings], label: str) -> tuple[list[str], dict[str, str]]:
-    summaries = [summarise(sample.feeds) for sample in samples]
+def _units(summaries: list[Summaries], names: list[str]) -> dict[str, str]:
+    """The commonest in each column whose cells have any."""
+    units: dict[str, Counter[str]] = defaultdict(Counter)
+    for name, summary in (item for each in summaries for item in each.items()):
+        units[fold(name)] += summary.units
+    return {name: unit for name in names for unit, _ in units[fold(name)].most_common(1)}
+
+
+def _features(
+    samples: Sequence[Readings], summaries: list[Summaries], label: str
+) -> tuple[list[str], dict[str, str]]:
     folded = [{fold(name): summary for name, summary in each.items()} for each in summaries]
     if hint := sentinel_hint(summaries[0]):
         log.warning("%s", hint)
     chatter = _chatter(samples[0], label)
     features, left_out = [], {}
-    for name in summaries[0]:
+    others = {fold(name): name for each in summaries[:0:-1] for name in each}
+    for name in [*summaries[0], *(others[key] for key in others if key not in folded[0])]:
         if fold(name) == fold(label):
             continue
         found = [
             exact.get(name) or alike.get(fold(name))
             for exact, alike in zip(summaries, folded, strict=True)
         ]
-        if None in found:
-            left_out[name] = f"is not in {samples[found.index(None)].name!r}"
-        elif why := _why_not_a_feature(name, list(filter(None, found))) or chatter.get(name):
+        if why := _why_not_a_feature(name, list(filter(None, found))) or chatter.get(name):
             left_out[name] = why
+        elif None in found:
+            lacking, having = found.index(None), [bool(each) for each in found].index(True)
+            own = [each for each in summaries[lacking] if fold(each) not in folded[having]]
+            if spelt := next((each for each in own if _is_spelt_like(each, name)), None):
+                raise UserError(
+                    f"{samples[lacking].name} has {spelt!r} where {samples[having].name} has "
+                    f"{name!r}. Give the column one name and unit in all files, or write a task "
+                    "that lists the features."
+                )
+            left_out[name] = f"is not in {samples[lacking].name!r}"
         else:
             features.append(name)
     return features, left_out
+
+
+def _is_spelt_like(one: str, other: str) -> bool:
+    """As "temp" and "Temperature (°F)" are, and two numbered sensors are not."""
+    shorter, longer = sorted((re.sub(r"[\W_]", "", fold(each)) for each in (one, other)), key=len)
+    are_numbered = shorter != longer and re.sub(r"\d", "", shorter) == re.sub(r"\d", "", longer)
+    return not are_numbered and (shorter in longer or bool(nearest(shorter, [longer])))
 
 
 def _chatter(sample: Readings, label: str) -> dict[str, str]:
@@ -107,6 +144,9 @@ def _why_not_a_feature(name: str, found: list[ColumnSummary]) -> str | None:
         return f"holds text, such as {max(each.example_word for each in found)!r:.40}"
     if not numbers:
         return "is empty"
+    units = [*dict.fromkeys(unit for each in found for unit in each.units)]
+    if other := next((each for each in units if not are_convertible(each, units[0])), None):
+        return f"mixes {units[0]} and {other}, which cannot be converted"
     ticks = all(each.is_counter_or_clock for each in found if each.count)
     if ticks or is_clock_name(name) or _COUNTER.fullmatch(fold(name)):
         return "looks like a clock or a row counter"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from edge_agent.formats.cells import class_positions
 from edge_agent.formats.names import match_names
 from edge_agent.formats.payloads import column_of
-from edge_agent.inspection.summary import spellings
+from edge_agent.inspection.summary import clash_of_units, spellings
 from edge_agent.rows.feeds import Readings
 from edge_agent.rows.grid import GridRows
 from edge_agent.rows.maker import RowMaker
@@ -34,12 +34,13 @@ class Fit:
     missing: dict[str, str | None]  # each with the nearest name that there is
     unknown_labels: dict[str, int]
     rooms: dict[str, RoomFit]
+    clash_of_units: str | None
 
     @property
     def problem(self) -> str | None:
         rooms = self.rooms.values()
         if any(room.labelled for room in rooms):
-            return None
+            return self.clash_of_units
         if any(room.complete for room in rooms):
             return (
                 "no row has a label, so they serve predictions but not training. "
@@ -74,6 +75,7 @@ def fit_of(readings: Readings, schema: Schema) -> Fit:
         missing={name: nearest(name, others) for name in wanted if name not in found},
         unknown_labels=_unknown_labels(readings, schema),
         rooms=dict(rooms),
+        clash_of_units=clash_of_units([readings], schema),
     )
 
 

@@ -1,6 +1,6 @@
 """What `fedmq-agent check` says."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import asdict
 from typing import Any
 
@@ -18,7 +18,7 @@ class Report:
         feeds = found.readings.feeds
         self._fit = fit
         self._columns = summarise(feeds)
-        self._skipped = sum((follower.skipped for follower in found.followers), Counter[str]())
+        self._skipped = sum((follower.skipped for follower in found.followers), found.skipped)
         problems = {each.source.name: each.problems.values() for each in found.followers}
         by_source = defaultdict(list)
         for feed in feeds:
@@ -36,7 +36,9 @@ class Report:
             "skipped": self._skipped.total(),
             "skipped_because": dict(self._skipped),
             "columns": {
-                name: {"count": it.count, "mean": it.mean} for name, it in columns if it.count
+                name: {"count": it.count, "mean": it.mean} | ({"unit": it.unit} if it.unit else {})
+                for name, it in columns
+                if it.count
             },
             "missing": {name: it.missing for name, it in columns if it.missing},
             "sources": self._sources,
@@ -53,6 +55,10 @@ class Report:
             ["COLUMN", "NUMBERS", "MEAN", "MISSING", "TEXT", "SUCH AS"],
             [[name, *_cells(summary)] for name, summary in self._columns.items()],
         )
+        for name, summary in self._columns.items():
+            if summary.units.keys() - {summary.unit}:
+                fate = "others count as missing" if summary.mixes_quantities else "converted"
+                print(printable(f"{name!r} comes in {listed([*summary.units])}; {fate}."))
         if hint := sentinel_hint(self._columns):
             print(f"\n{hint}")
         if self._fit:
@@ -63,7 +69,8 @@ def _described(source: Source, feeds: list[Feed], problems: list[str]) -> dict[s
     long = {feed.stream.identity.origin for feed in feeds if feed.stream.identity.part.series}
     # What stands beside the sensors of a long table is in their rows already.
     counted = (it.stream for it in feeds if it.stream.identity.part.series or str(it) not in long)
-    timing = feeds[-1].stream.timing if feeds else "none"
+    timings = [feed.stream.timing for feed in feeds] or ["none"]
+    timing = "calendar" if "calendar" in timings else timings[-1]
     blocks = [block for it in feeds if it.stream.timing == timing for block in it.stream.blocks()]
     show = shown if timing == "calendar" else shown_as_seconds
     is_timed = timing != "none"
@@ -94,7 +101,7 @@ def _print_source(source: dict[str, Any]) -> None:
 
 
 def _cells(summary: ColumnSummary) -> list[object]:
-    mean = f"{summary.mean:.6g}" if summary.count else None
+    mean = f"{summary.mean:.6g} {summary.unit or ''}".strip() if summary.count else None
     example = f"{summary.example_word!r:.40}" if summary.words else None
     return [summary.count, mean, summary.missing, summary.words, example]
 

@@ -1,7 +1,7 @@
 """What each column holds, for its owner's eyes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,7 +10,9 @@ from edge_agent.formats.cells import feature_values, gaps, means_missing, stray_
 from edge_agent.formats.dates import epoch_unit
 from edge_agent.formats.names import match_names
 from edge_agent.formats.table import Column
-from edge_agent.rows.feeds import Feed
+from edge_agent.formats.units import are_convertible, in_unit, measure_in, usual_unit
+from edge_agent.rows.feeds import Feed, Readings
+from fedmq_core.learning.rows import Schema, fold
 from fedmq_core.records import Floats, Integers
 
 _MIN_STEPS = 9  # to tell a counter or a clock from a sensor
@@ -28,13 +30,23 @@ class ColumnSummary:
     steps: int = 0  # from one number to the next
     ticks: int = 0  # those steps that are a counter's or a clock's
     suspects: Counter[float] = field(default_factory=Counter)  # values that often mean a gap
+    units: Counter[str] = field(default_factory=Counter)  # as the cells have them
+    unit: str | None = None  # of the mean
+
+    @property
+    def mixes_quantities(self) -> bool:
+        return not all(are_convertible(each, str(self.unit)) for each in self.units)
 
     @property
     def is_counter_or_clock(self) -> bool:
         return self.steps >= _MIN_STEPS and self.ticks >= 0.9 * self.steps
 
-    def add(self, column: Column, times: Integers) -> None:
-        values = feature_values(column)
+    def add(self, name: str, column: Column, times: Integers) -> None:
+        for word, count in Counter(column.words or ()).items():
+            if measure := measure_in(word):
+                self.units[measure.unit] += count
+                self.unit = self.unit or usual_unit(measure.unit, name)
+        values = feature_values(in_unit(column, name, self.unit) if self.unit else column)
         numbers = values[is_number := ~np.isnan(values)]
         if len(numbers):
             before, self.count = self.count, self.count + len(numbers)
@@ -54,7 +66,7 @@ def summarise(feeds: Iterable[Feed]) -> dict[str, ColumnSummary]:
         for block in feed.stream.blocks():
             times = feed.stream.times(block)
             for name, column in zip(feed.names, feed.columns(block, feed.names), strict=True):
-                summaries[name].add(column, times)
+                summaries[name].add(name, column, times)
     return dict(summaries)
 
 
@@ -66,6 +78,25 @@ def sentinel_hint(summaries: Mapping[str, ColumnSummary]) -> str | None:
                     f"{name!r} is {value:g} in {times} readings. If that stands for none, declare "
                     f"it with --missing={value:g}, or missing = [{value:g}] in a source or task."
                 )
+    return None
+
+
+def clash_of_units(samples: Sequence[Readings], schema: Schema) -> str | None:
+    """If a column would reach the task in two units."""
+    found: dict[str, dict[str, str]] = defaultdict(dict)  # where each unit is first seen
+    for sample, feed in ((each, feed) for each in samples for feed in each.feeds):
+        names = [name for name in feed.names if schema.measured.get(fold(name), "") is None]
+        for block in feed.stream.blocks():
+            for name, column in zip(names, feed.columns(block, names, schema), strict=True):
+                for measure in filter(None, map(measure_in, dict.fromkeys(column.words or ()))):
+                    found[fold(name)].setdefault(measure.unit, sample.name)
+    for name, places in found.items():
+        if len(places) > 1:
+            (one, here), (other, there), *_ = places.items()
+            return (
+                f"{name!r} is in {one} in {here}, and in {other} in {there}. To convert it, or to "
+                f'use only one, add to the task: units = {{"{name}" = "{one}"}}'
+            )
     return None
 
 

@@ -4,6 +4,7 @@ import logging
 import secrets
 import threading
 import time
+from collections import Counter
 from contextlib import ExitStack
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from edge_agent.settings import AgentSettings
 from edge_agent.sources.intake import Follower
 from edge_agent.sources.sensing import Sensing
 from edge_agent.sources.settings import Source
+from edge_agent.sources.viewpoint import Viewpoint
 from edge_agent.state import StateDirectory
 from fedmq_core.errors import UserError
 from fedmq_core.files import is_owned
@@ -27,6 +29,7 @@ LISTEN_SECONDS = 10.0
 class Survey(NamedTuple):
     readings: Readings
     followers: list[Follower]
+    skipped: Counter[str]  # by the running agent, of what cannot be read again
 
 
 def survey(state: StateDirectory, listen: float | None) -> Survey:
@@ -37,6 +40,7 @@ def survey(state: StateDirectory, listen: float | None) -> Survey:
             f"{state.settings_file} names no sources. Add a [[source]] to it, "
             "name the right directory with --state, or give a FILE."
         )
+    _wait_for_first_readings(state, settings, listen or LISTEN_SECONDS)
     known = _copy_what_was_heard(state, settings, store)
     # A second copy of a script would fight the agent's for the sensor.
     busy = [source for source in settings.sources if source.command and is_owned(state.path)]
@@ -47,7 +51,22 @@ def survey(state: StateDirectory, listen: float | None) -> Survey:
         if any(source.is_live for source in wanted):
             _listen(sensing, settings, bell, listen or LISTEN_SECONDS)
         sensing.review()
-    return Survey(Readings(store, settings.sources, state.labels()), sensing.followers)
+    agents = Viewpoint.load(state.path)
+    unheard = {source.name for source in settings.sources if source not in wanted}
+    skipped = agents.skipped_of(unheard) if agents else Counter()
+    return Survey(Readings(store, settings.sources, state.labels()), sensing.followers, skipped)
+
+
+def _wait_for_first_readings(
+    state: StateDirectory, settings: AgentSettings, seconds: float
+) -> None:
+    """Of the scripts that an agent has just started."""
+    deadline, scripts = time.monotonic() + seconds, [it for it in settings.sources if it.command]
+    while scripts and is_owned(state.path) and time.monotonic() < deadline:
+        feeds = state.readings(settings).feeds if state.readings_file.exists() else []
+        if all(any(feed.source == script for feed in feeds) for script in scripts):
+            return
+        time.sleep(0.5)
 
 
 def _copy_what_was_heard(

@@ -43,5 +43,5 @@ class Room:
 
     def _overtakes(self, trail: Trail) -> bool:
         assert self._followed
-        ours, theirs = (each.scene.lead.stream.extent for each in (self._followed, trail))
+        ours, theirs = (each.scene.lead.stream.extents[-1] for each in (self._followed, trail))
         return self._turns_ahead[trail] > 2 or theirs.stop - 1 > theirs.start >= ours.stop

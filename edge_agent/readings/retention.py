@@ -5,6 +5,8 @@ import logging
 from collections.abc import Iterator
 from itertools import groupby
 
+import numpy as np
+
 from edge_agent.readings.store import ReadingStore
 from edge_agent.readings.stream import Block, Stream
 from fedmq_core.durations import microseconds
@@ -14,6 +16,7 @@ log = logging.getLogger(__name__)
 _SLACK = 0.01  # of the age, so that the oldest block is not rewritten each time
 # Of the size. Seldom and in bulk, as a log without dates counts as rewritten when its start goes.
 _ROOM_MADE = 0.1
+_WITNESSES = 10  # the readings that must be as late, before a date counts as the newest
 
 
 def evict(store: ReadingStore, max_age: float, max_bytes: float) -> None:
@@ -38,6 +41,8 @@ def _drop_aged(stream: Stream, max_age: float, now: float) -> int:
     for _, group in groupby(stream.blocks(), lambda block: block.recording):
         blocks = list(group)
         newest = max(block.latest for block in blocks)
+        if newest - min(block.earliest for block in blocks) > microseconds(max_age):
+            newest = _witnessed(stream, blocks)
         for block in blocks:
             if now - block.taken > max_age:
                 cutoffs[block] = block.latest + 1
@@ -46,6 +51,11 @@ def _drop_aged(stream: Stream, max_age: float, now: float) -> int:
     return (
         stream.forget(cutoffs, lambda block: stream.times(block) < cutoffs[block]) if cutoffs else 0
     )
+
+
+def _witnessed(stream: Stream, blocks: list[Block]) -> int:
+    latest = heapq.nlargest(_WITNESSES, blocks, key=lambda block: block.latest)
+    return int(np.sort(np.concatenate(list(map(stream.times, latest))))[-_WITNESSES:][0])
 
 
 def _blocks_of(stream: Stream) -> Iterator[tuple[Stream, Block]]:

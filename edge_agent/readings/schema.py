@@ -43,5 +43,6 @@ MIGRATIONS = [
 
     CREATE TABLE running_time (seconds REAL NOT NULL);
     INSERT INTO running_time VALUES (0)
-    """
+    """,
+    "CREATE INDEX blocks_of_all_by_time ON blocks (latest)",
 ]

@@ -3,7 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import pairwise, takewhile
+from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -63,9 +63,13 @@ class Records(ABC):
         return len(self.positions)
 
     @property
-    @abstractmethod
-    def extent(self) -> range:
-        """Between the times of its first and last blocks."""
+    def extents(self) -> list[range]:
+        """The times of each recording."""
+        recordings = (list(own) for _, own in groupby(self.blocks(), lambda it: it.recording))
+        return [
+            range(min(it.earliest for it in own), max(it.latest for it in own) + 1)
+            for own in recordings
+        ]
 
     @abstractmethod
     def blocks(self, positions: range = ALL) -> list[Block]: ...
@@ -87,14 +91,9 @@ class Stream(Records):
         self.identity = identity
         self.timing = identity.timing
         self.names = names
-        self._recent: Integers
+        self._recent: Integers | None
         self._bounds: Bounds | None
         self._find_ends()
-
-    @property
-    def extent(self) -> range:
-        ends = [block for block in (self._end("ASC"), self.last) if block]
-        return range(min(it.earliest for it in ends), max(it.latest for it in ends) + 1)
 
     @property
     def bounds(self) -> Bounds:
@@ -106,6 +105,14 @@ class Stream(Records):
             found = self._database.execute(query, (self.id,)).fetchone()
             self._bounds = Bounds(*found) if self.last else Bounds(ALL.stop, ALL.start, 0)
         return self._bounds
+
+    @property
+    def recent_times(self) -> Integers:
+        if self._recent is None:
+            blocks = self.blocks(range(self.positions.stop - RECENT_TIMES, ALL.stop))
+            times = [np.zeros(0, np.int64), *map(self.times, blocks)]
+            self._recent = np.concatenate(times)[-RECENT_TIMES:].copy()
+        return self._recent
 
     def blocks(self, positions: range = ALL) -> list[Block]:
         later = self._select("stop > ?", positions.start)
@@ -137,8 +144,8 @@ class Stream(Records):
 
     def append(self, batch: Batch, taken: float, *, new_recording: bool = False) -> None:
         self._learn_names(batch.columns)
-        jumps = clock_jumps(self._recent[: 0 if new_recording else None], batch.times)
-        self._recent = np.append(self._recent, batch.times[-RECENT_TIMES:])[-RECENT_TIMES:]
+        jumps = clock_jumps(self.recent_times[: 0 if new_recording else None], batch.times)
+        self._recent = np.append(self.recent_times, batch.times[-RECENT_TIMES:])[-RECENT_TIMES:]
         starts = {0, *jumps} if new_recording else set(jumps)
         most = records_at_once(len(batch.columns))
         for start, stop in pairwise(sorted({*range(0, len(batch), most), *starts, len(batch)})):
@@ -214,10 +221,9 @@ class Stream(Records):
             self._database.execute(statement, (json.dumps(known), self.id))
 
     def _find_ends(self) -> None:
-        self._bounds = None
+        self._bounds = self._recent = None
         first, self.last = self._end("ASC"), self._end("DESC")
         self.positions = range(first.start, self.last.stop) if first and self.last else range(0)
-        self._recent = self.times(self.last)[-RECENT_TIMES:] if self.last else np.arange(0)
 
     def _end(self, direction: str) -> Block | None:
         return next(self._select("TRUE", by=f"stop {direction} LIMIT 1"), None)
@@ -248,7 +254,7 @@ def clock_jumps(before: Integers, times: Integers) -> list[int]:
     if not len(moves):
         return []
     usual = int(np.sort(np.abs(moves))[(len(moves) - 1) // 2])
-    jumps = np.abs(steps) > max(DAY, 100 * usual)
+    jumps = np.abs(steps) > min(max(DAY, 100 * usual), 400 * DAY)
     if (moves < 0).sum() <= max(len(moves) / 5, 1):
         jumps |= 2 * steps < -3 * usual
     return [at for at in (np.flatnonzero(jumps) + 1 - len(before)).tolist() if at >= 0]

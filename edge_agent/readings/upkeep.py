@@ -13,6 +13,7 @@ from fedmq_core.settings import Settings
 from firmware_profiles import Profile
 
 EVICTION_SECONDS = 3600
+NEWS_SECONDS = 2  # until a new stream is on the disk, where `check` looks for it
 
 
 def _check_size(size: int) -> int:
@@ -36,6 +37,7 @@ class Upkeep:
         self._max_size = settings.max_size or profile.store_megabytes * 10**6
         self._write_every = seconds(settings.write_every or profile.write_every)
         self._ticked_at = self._save_at = self._evict_at = time.monotonic()
+        self._saved_at, self._most_streams = -math.inf, len(store.streams)
 
     @property
     def pause(self) -> float:
@@ -51,6 +53,9 @@ class Upkeep:
             self._evict_at = now + min(EVICTION_SECONDS, self._max_age / 10)
             with store.changing():
                 evict(store, self._max_age, self._max_size)
+        if len(store.streams) > self._most_streams:
+            self._save_at = min(self._save_at, self._saved_at + NEWS_SECONDS)
         if now >= self._save_at and store.has_changes:
-            self._save_at = now + self._write_every
+            self._save_at, self._saved_at = now + self._write_every, now
+            self._most_streams = max(self._most_streams, len(store.streams))
             store.save()

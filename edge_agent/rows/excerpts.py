@@ -51,11 +51,6 @@ class Excerpt(Records):
         self._blocks = list(self._cut())
         self.last = self._blocks[-1]
 
-    @property
-    def extent(self) -> range:
-        ends = self._blocks[0], self._blocks[-1]
-        return range(min(it.earliest for it in ends), max(it.latest for it in ends) + 1)
-
     def blocks(self, positions: range = ALL) -> list[Block]:
         return [it for it in self._blocks if overlap(range(it.start, it.stop), positions)]
 

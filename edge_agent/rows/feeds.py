@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from edge_agent.formats.cells import without_sentinels
 from edge_agent.formats.names import match_names
 from edge_agent.formats.table import Column
+from edge_agent.formats.units import in_unit
 from edge_agent.readings.labels import LabelBook, Mark
 from edge_agent.readings.store import ReadingStore
 from edge_agent.readings.stream import Block, Records
 from edge_agent.sources.settings import Source
+from fedmq_core.learning.rows import Schema, fold
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,15 +25,20 @@ class Feed:
         origin, part, _ = self.stream.identity
         return f"{origin} ({part.series})" if part.series else origin
 
-    def column(self, block: Block, name: str, missing: Sequence[float] = ()) -> Column:
-        return self.columns(block, [name], missing)[0]
+    def column(self, block: Block, name: str, schema: Schema | None = None) -> Column:
+        return self.columns(block, [name], schema)[0]
 
     def columns(
-        self, block: Block, names: Iterable[str], missing: Sequence[float] = ()
+        self, block: Block, names: Iterable[str], schema: Schema | None = None
     ) -> list[Column]:
-        sentinels = [*self.source.missing, *missing]
+        """Under a `schema`, without its sentinels and in its units."""
+        sentinels, names = [*self.source.missing, *(schema.missing if schema else ())], list(names)
         stored = self.stream.columns(block, [self.names[name] for name in names])
-        return [without_sentinels(column, sentinels) for column in stored]
+        columns = [without_sentinels(column, sentinels) for column in stored]
+        for at, name in enumerate(names):
+            if schema and columns[at].words and fold(name) in schema.measured:
+                columns[at] = in_unit(columns[at], name, schema.measured[fold(name)])
+        return columns
 
 
 class Readings:

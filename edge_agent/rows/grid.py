@@ -124,7 +124,7 @@ class GridRows(RowMaker):
                         f"a row would span over {MAX_READINGS:,} readings of {sensor.name!r}. "
                         "Shorten the task's window or within.",
                     )
-                columns = [feed.column(block, name, self.schema.missing) for block in blocks]
+                columns = [feed.column(block, name, self.schema) for block in blocks]
                 allowed = np.concatenate([permit.allows(feed.stream, block) for block in blocks])
                 values = np.where(allowed, np.concatenate(list(map(meaning, columns))), np.nan)
                 ticks, recordings = self._placed(supply, blocks)

@@ -52,7 +52,7 @@ class RecordRows(RowMaker):
         """A row for each of the `numbers`."""
         spellings = [self.scene.supplies[name][0].name for name in names]
         blocks, lead = _blocks_holding(self.stream, numbers), self.scene.lead
-        sheets = (lead.columns(block, spellings, self.schema.missing) for block in blocks)
+        sheets = (lead.columns(block, spellings, self.schema) for block in blocks)
         values = np.concatenate([list(map(meaning, columns)) for columns in sheets], axis=1)
         return np.ascontiguousarray(values.T[numbers - blocks[0].start])
 

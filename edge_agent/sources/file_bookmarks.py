@@ -2,19 +2,27 @@
 
 import os
 import zlib
-from typing import BinaryIO
+from collections import defaultdict
+from collections.abc import Container, Iterator
+from itertools import islice
+from typing import Any, BinaryIO
 
-from edge_agent.formats.table import Timing
+from edge_agent.formats.table import Part, Timing
+from edge_agent.readings.store import ReadingStore
+from edge_agent.readings.stream import Identity
 from fedmq_core.records import Record
 
 _ALWAYS_CHECKED_BYTES = 2**18  # at the end of what was read
 _CHUNK_BYTES = 2**18
+_OPENINGS = [2**power for power in range(17)]  # in bytes
 
 
 class Taken(Record):
     series: str
     room: str
     records: int
+    timing: Timing | None = None  # format 1 has the bookmark's
+    stop: int | None = None  # the position after them; -1 if another file's lie between
 
 
 class Bookmark(Record):
@@ -23,10 +31,91 @@ class Bookmark(Record):
     offset: int
     checksum: int  # of the bytes up to the offset
     end_checksum: int  # of the last of them
+    opening: int | None = None  # and of the first; see `opening_checksum`. Not in format 1
     reading: str  # see `DataFile.reading`
     header: list[str]  # for the next file at its path, as a logger may not write one again
-    timing: Timing
+    inherited: list[str] | None = None  # from the file before
+    is_cut: bool = False  # a part of a line follows the offset
+    after_a_cut: bool = False  # so it did in the file before
+    timing: Timing = "none"
     taken: list[Taken]  # to take back if more lines change how the file is read
+
+    @property
+    def is_of_format_1(self) -> bool:
+        return self.opening is None
+
+    @property
+    def first_header(self) -> list[str]:
+        """Should its file start without one."""
+        return self.header if self.inherited is None else self.inherited
+
+    @property
+    def streams(self) -> dict[Identity, Taken]:
+        return {
+            Identity(self.origin, Part(it.series, it.room), it.timing or self.timing): it
+            for it in self.taken
+        }
+
+
+class Bookmarks:
+    """Of one source, by their places: a file's path, or a spare name if it has gone from there."""
+
+    def __init__(self, store: ReadingStore, source: str) -> None:
+        self._store, self._source = store, source
+        self.at: dict[str, Bookmark] = {}
+        self.latest: dict[str, str] = {}  # the place of the file last read for each origin
+        self._offsets: dict[int | None, list[int]] = defaultdict(list)  # by the opening
+        self._places: dict[tuple[int, int], list[str]] = defaultdict(list)
+        for place, packed in store.bookmarks(source).items():
+            self._add(place, Bookmark.unpack(packed))
+
+    def fitting(self, file: BinaryIO, size: int) -> Iterator[str]:
+        """The places of those that cover this file's start, the furthest first."""
+        file.seek(0)
+        start = file.read(_OPENINGS[-1])
+        openings = [None, *(zlib.crc32(start[:each]) for each in _OPENINGS if each <= size)]
+        offsets = set[int]().union(*(self._offsets.get(each, ()) for each in openings))
+        places, at, so_far = [], 0, 0
+        for offset in sorted(each for each in offsets if each <= size):
+            so_far, at = checksum(file, at, offset, so_far), offset
+            places += self._places.get((offset, so_far), [])[::-1]
+        return reversed(places)
+
+    def put(self, place: str, bookmark: Bookmark) -> None:
+        self.vacate(place)
+        self._add(place, bookmark)
+        self._store.set_bookmark(self._source, place, bookmark.pack())
+
+    def vacate(self, place: str) -> None:
+        """Its bookmark is kept under a spare name, as the file may yet turn up."""
+        if (bookmark := self.remove(place)) and bookmark.taken:
+            self.remove(spare := f"{place}\n{bookmark.checksum}")
+            self.put(spare, bookmark)
+
+    def remove(self, place: str) -> Bookmark | None:
+        if bookmark := self.at.pop(place, None):
+            self._store.set_bookmark(self._source, place, None)
+        if bookmark and bookmark.taken:
+            _discard(self._offsets, bookmark.opening, bookmark.offset)
+            _discard(self._places, (bookmark.offset, bookmark.checksum), place)
+        return bookmark
+
+    def keep_at_most(self, most: int, present: Container[str]) -> None:
+        gone = (place for place in self.at if place not in present)
+        for place in list(islice(gone, max(len(self.at) - most, 0))):
+            self.remove(place)
+
+    def _add(self, place: str, bookmark: Bookmark) -> None:
+        self.at[place], self.latest[bookmark.origin] = bookmark, place
+        if bookmark.taken:  # a header alone would fit any file
+            self._offsets[bookmark.opening].append(bookmark.offset)
+            self._places[bookmark.offset, bookmark.checksum].append(place)
+
+
+def _discard(index: dict[Any, list[Any]], key: object, item: object) -> None:
+    index[key].remove(item)
+    if not index[key]:
+        del index[key]
 
 
 def state_of(stat: os.stat_result) -> list[int]:
@@ -40,6 +129,11 @@ def checksum(file: BinaryIO, start: int, stop: int, so_far: int = 0) -> int:
     return so_far
 
 
+def opening_checksum(file: BinaryIO, offset: int) -> int:
+    """Of as many bytes as the largest power of two allows, so that few need be tried."""
+    return checksum(file, 0, max((each for each in _OPENINGS if each <= offset), default=0))
+
+
 def end_checksum(file: BinaryIO, offset: int) -> int:
     return checksum(file, max(offset - _ALWAYS_CHECKED_BYTES, 0), offset)
 
@@ -48,18 +142,6 @@ def has_only_grown(file: BinaryIO, state: list[int], bookmark: Bookmark) -> bool
     """A quick check, so that following a long file does not mean reading all of it."""
     is_longer = state[0] == bookmark.seen[0] and state[1] > bookmark.seen[1]
     return is_longer and end_checksum(file, bookmark.offset) == bookmark.end_checksum
-
-
-def furthest_that_fits(file: BinaryIO, size: int, bookmarks: dict[str, Bookmark]) -> str | None:
-    """The place of the bookmark that covers the most of this file's start."""
-    places = {
-        (it.offset, it.checksum): place for place, it in bookmarks.items() if it.offset <= size
-    }
-    found, at, so_far = None, 0, 0
-    for offset in sorted({offset for offset, _ in places}):
-        so_far, at = checksum(file, at, offset, so_far), offset
-        found = places.get((offset, so_far), found)
-    return found
 
 
 def end_of_last_line(file: BinaryIO, size: int) -> int:

@@ -1,44 +1,30 @@
-"""Follows CSV and JSON Lines files as they grow, rotate and are replaced."""
+"""Follows a source's files as they grow, rotate and are replaced, and tells which is which."""
 
 import math
 import os
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import takewhile
 from pathlib import Path
-from typing import BinaryIO
 
-from edge_agent.formats.data_file import DataFile
-from edge_agent.formats.table import Part
-from edge_agent.readings.repeats import forget_newest
+from edge_agent.formats.plain_text import open_as_lines
 from edge_agent.readings.store import ReadingStore
-from edge_agent.readings.stream import Identity
-from edge_agent.sources.file_bookmarks import (
-    Bookmark,
-    Taken,
-    checksum,
-    end_checksum,
-    end_of_last_line,
-    furthest_that_fits,
-    has_only_grown,
-    splits_a_line,
-    state_of,
-)
-from edge_agent.sources.intake import Follower
-from edge_agent.sources.lookout import Lookout, States
+from edge_agent.sources.file_bookmarks import Bookmark, checksum, has_only_grown, state_of
+from edge_agent.sources.file_intake import FileIntake, Opened
+from edge_agent.sources.lookout import Lookout
 from edge_agent.sources.notices import Notices
-from edge_agent.sources.rotation import rotated_from
+from edge_agent.sources.rotation import log_of, namesakes, oldest_first
 from edge_agent.sources.settings import Source
 from fedmq_core.errors import UserError
 
 _SAVING_SECONDS = 5
 _SPARE_BOOKMARKS = 50  # of files that are gone, and may be back
-_MOST_PARTS_TAKEN_BACK = 4000
+_SURE_COPY_BYTES = 1024  # two sensors may well start alike
 
 
-class Files(Follower):
+class Files(FileIntake):
     """It leaves alone the files that the sources `ahead` of it name."""
 
     def __init__(
@@ -46,13 +32,10 @@ class Files(Follower):
     ) -> None:
         super().__init__(source, store)
         self._ahead = [each for each in ahead if each.file]
-        self._key = source.key
         self._lookout = Lookout(source.name, notices)
         self._replaced_at: dict[str, float] = {}
-        self._rotated: dict[str, str] = {}  # where each log went last
-        self._seen: States
-        self._loaded_at: int
-        self._load()
+        self._seen = {place: bookmark.seen for place, bookmark in self._bookmarks.at.items()}
+        self._loaded_at = store.rollbacks
 
     @property
     def pause(self) -> float:
@@ -60,162 +43,142 @@ class Files(Follower):
 
     def poll(self) -> None:
         self._lookout.glance()
-        self._catch_up(self._lookout.states)
+        self._catch_up()
 
     def review(self) -> None:
         self._lookout.search()
-        self._catch_up(self._lookout.states)
+        self._catch_up()
 
-    def _catch_up(self, states: States) -> None:
+    def _catch_up(self) -> None:
         if self._loaded_at != self._store.rollbacks:
             self._load()
-        self._follow_rotated()
-        name = self.source.name
+            self._seen = {place: bookmark.seen for place, bookmark in self._bookmarks.at.items()}
+        states, name = self._lookout.states, self.source.name
         absent = f'{name} is not there, or not visible. For a folder, name its files: "logs/*.csv"'
         self._report("", None if states else absent)
-        if states == self._seen:
-            return
-        changed = [path for path, state in states.items() if self._seen.get(path) != state]
-        for path in sorted(changed, key=lambda path: states[path][2]):  # the oldest first
-            if not self._is_ours(path) or self._try_to_follow(path, states):
-                self._seen[path] = states[path]
-        for gone in self._seen.keys() - states.keys():
-            del self._seen[gone]
+        if states != self._seen:
+            logs = defaultdict(list)
+            changed = [path for path, state in states.items() if self._seen.get(path) != state]
+            for path in sorted(changed, key=lambda path: states[path][2]):  # the oldest first
+                logs[self._log_of(path)].append(path)
+            for log, paths in logs.items():
+                for path in sorted(paths, key=lambda path: (path == log, oldest_first(path))):
+                    if not self._is_ours(log) or self._try_to_follow(path, log):
+                        self._seen[path] = states[path]
+            for gone in self._seen.keys() - states.keys():
+                del self._seen[gone]
+                self._report(gone, None)
+        self._loaded_at = self._store.rollbacks
 
-    def _try_to_follow(self, path: str, present: States) -> bool:
-        """False if it should be tried again, as permissions may be mended without a change."""
-        try:
-            with self._store.changing():
-                self._follow(path)
-                self._drop_bookmarks_beyond(len(present) + _SPARE_BOOKMARKS, present)
-        except (UserError, OSError) as error:
-            self._report(path, error)
-            seen = self._seen
-            self._load()
-            self._seen = seen
-            return not isinstance(error, OSError)
-        self._report(path, None)
-        return True
+    def _log_of(self, path: str) -> str:
+        """The path itself, unless it is a rotated file of another."""
+        log, room = log_of(path), self._room_of(path)
+        is_known = room is None or log in self._lookout.states or log in self._bookmarks.latest
+        is_known |= bool(log and Path(log).suffix and path.startswith(log))  # unlike log.1.csv
+        return log if log and is_known and room in (None, self._room_of(log)) else path
 
     def _is_ours(self, path: str) -> bool:
         return all(source.room_of(path) is None for source in self._ahead)
 
-    def _load(self) -> None:
-        stored = self._store.bookmarks(self._key)
-        self._bookmarks = {place: Bookmark.unpack(packed) for place, packed in stored.items()}
-        self._seen = {place: bookmark.seen for place, bookmark in self._bookmarks.items()}
-        self._readers: dict[str, DataFile] = {}
-        self._loaded_at = self._store.rollbacks
-
-    def _follow(self, path: str) -> None:
-        with Path(path).open("rb") as file:
-            state = state_of(os.fstat(file.fileno()))
-            own = self._bookmarks.get(path)
-            if own and has_only_grown(file, state, own):
-                self._read(file, state, path, path)
-                return
-            for packed in self._store.give_up_bookmarks(path, self._key):
-                old = Bookmark.unpack(packed)  # other settings may have made other streams of it
-                if old.origin == path and furthest_that_fits(file, state[1], {path: old}):
-                    self._take_back(old)
-            room = self._room_of(path)
-            ours = {
-                place: bookmark
-                for place, bookmark in self._bookmarks.items()
-                if self._room_of(bookmark.origin) == room
-            }
+    def _try_to_follow(self, path: str, log: str) -> bool:
+        """False if it should be tried again, as permissions may be mended without a change."""
+        states, version = self._lookout.states, self._store.version
+        try:
+            state = state_of(os.stat(path))  # noqa: PTH116
+            with open_as_lines(Path(path), self.source) as file, self._store.changing():
+                is_done = self._follow(Opened(file, path, state, is_rotated=path != log), log)
+                self._bookmarks.keep_at_most(len(states) + _SPARE_BOOKMARKS, states)
+        except (UserError, OSError) as error:
+            self._report(path, None if isinstance(error, FileNotFoundError) else error)
+            if self._store.version != version:
+                self._load()
             self._readers.pop(path, None)
-            place = furthest_that_fits(file, state[1], ours)
-            if own and place != path:
-                self._replaced_at[path] = time.monotonic()
-                self._finish_rotated(path, own)
-            self._read(file, state, path, place)
+            return not isinstance(error, OSError)
+        self._report(path, None)
+        return is_done
 
-    def _finish_rotated(self, path: str, bookmark: Bookmark) -> None:
-        """A log's last lines may have gone with it to its new name, before they were read."""
-        for number, sibling in enumerate(rotated_from(Path(path), bookmark)):
-            with sibling.open("rb") as file:
-                state = state_of(os.fstat(file.fileno()))
-                self._read(file, state, str(sibling), None if number else path, origin=path)
-            self._rotated[path] = str(sibling)
-
-    def _follow_rotated(self) -> None:
-        """A logger may go on writing to its file for a while after that has been renamed."""
-        for path in self._rotated.values():
-            with suppress(OSError), Path(path).open("rb") as file:
-                state, bookmark = state_of(os.fstat(file.fileno())), self._bookmarks.get(path)
-                if bookmark and has_only_grown(file, state, bookmark):
-                    with suppress(UserError), self._store.changing():
-                        self._read(file, state, path, path)
-
-    def _read(
-        self, file: BinaryIO, state: list[int], path: str, place: str | None, origin: str = ""
-    ) -> None:
-        """Reads on from the bookmark at `place`, or else from the start."""
-        earlier = self._bookmarks.get(place or "")
-        # A last line without its end is half written, unless the file is not seen to grow.
-        stop = max(end_of_last_line(file, state[1]), earlier.offset) if earlier else state[1]
-        if not stop:
-            return
-        was_cut = earlier and splits_a_line(file, earlier.offset)
-        if was_cut:
-            stop = end_of_last_line(file, state[1])
-        origin, taken = earlier.origin if earlier else origin or path, Counter[Part]()
-        reader = self._readers.pop(path, None) or DataFile(
-            file, stop, self.source, forgiving=True, last_header=self._last_header(origin, earlier)
-        )
-        if earlier and (was_cut or earlier.reading != reader.reading) and earlier.taken:
-            self._take_back(earlier)
-            earlier = None
-        start = earlier.offset if earlier else 0
-        reader.skipped = self.skipped
-        self._note_doubts(reader.shape)
-        timing = reader.shape.timing
-        # A file that is being saved anew may be caught half way, and the rest is no newer.
-        afresh = (
-            not earlier
-            or time.monotonic() - self._replaced_at.get(path, -math.inf) < _SAVING_SECONDS
-        )
-        taken += self._take(origin, timing, reader.batches(file, start, stop), afresh=afresh)
-        for each in earlier.taken if earlier else ():
-            taken[Part(each.series, each.room)] += each.records
-        if reader.is_settled and earlier:
-            self._readers[path] = reader
+    def _follow(self, opened: Opened, log: str) -> bool:
+        file, path, state, is_rotated = opened
+        own = self._bookmarks.at.get(path)
+        is_saving = time.monotonic() - self._replaced_at.get(path, -math.inf) < _SAVING_SECONDS
+        if own and own.taken and has_only_grown(file, state, own):
+            # A file that is being saved anew may be caught half way, and the rest is no newer.
+            self._read_on(opened, path, replaces=is_saving)
+            return True
+        self._readers.pop(path, None)
+        self._undo_other_settings(opened)
+        if is_rotated and self._is_being_copied(opened, log):
+            return False
+        place, original = self._identify(opened, log)
+        if own and own.taken and place != path and not is_rotated:
+            self._finish_under_another_name(path)
+        if own and not (place or own.taken) and checksum(file, 0, own.offset) == own.checksum:
+            place = None if is_rotated else path  # so far it had only its header
         if place:
-            self._set_bookmark(place, None)
-        if taken:
-            counts = taken.most_common(_MOST_PARTS_TAKEN_BACK)
-            bookmark = Bookmark(
-                origin=origin,
-                seen=state,
-                offset=stop,
-                checksum=checksum(file, start, stop, earlier.checksum if earlier else 0),
-                end_checksum=end_checksum(file, stop),
-                reading=reader.reading,
-                header=reader.header,
-                timing=timing,
-                taken=[Taken(**part._asdict(), records=count) for part, count in counts],
-            )
-            self._set_bookmark(path, bookmark)
+            self._read_on(opened, place, replaces=is_saving)
+        elif original and original.origin != log:
+            self._pass_over(opened, original, up_to=original.offset)
+            self._read_on(opened, path, replaces=False)
+        else:
+            self._start(opened, log)
+        return True
 
-    def _last_header(self, origin: str, earlier: Bookmark | None) -> list[str]:
-        theirs = (each for each in reversed(self._bookmarks.values()) if each.origin == origin)
-        last = earlier or next(theirs, None)
-        return last.header if last else []
+    def _start(self, opened: Opened, log: str) -> None:
+        """On a file that no bookmark fits."""
+        bookmarks, path = self._bookmarks, opened.path
+        current, is_current = bookmarks.at.get(log), self._is_still_there(log, but_for=path)
+        if current and current.is_of_format_1 and is_current:
+            self._pass_over(opened, current)  # it may have been read, and its bookmark lost
+            return
+        older = [*takewhile(path.__ne__, self._lookout.rotated.get(log, ()))]
+        older = [each for each in older if each in self._lookout.states]
+        places = [path] * (path == log) + older[-1:] + [bookmarks.latest.get(log, "")]
+        place = next((each for each in places if each in bookmarks.at), "")
+        before = bookmarks.at.get(place)
+        is_gone = place not in older and not self._is_still_there(place, but_for=path)
+        if replaces := bool(before and before.taken and is_gone):
+            self._replaced_at[path] = time.monotonic()
+        if opened.is_rotated and not is_current:
+            bookmarks.vacate(log)  # so that the next file follows this one
+        self._read_anew(opened, log, before, replaces=replaces)
 
-    def _take_back(self, bookmark: Bookmark) -> None:
-        for each in bookmark.taken:
-            identity = Identity(bookmark.origin, Part(each.series, each.room), bookmark.timing)
-            if stream := self._store.streams.get(identity):
-                forget_newest(self._store, stream, each.records)
+    def _identify(self, opened: Opened, log: str) -> tuple[str | None, Bookmark | None]:
+        """The place of this file's bookmark, or else that of a file which it is a copy of."""
+        original, room = None, self._room_of(log)
+        for place in self._bookmarks.fitting(opened.file, opened.size):
+            bookmark = self._bookmarks.at[place]
+            if self._room_of(bookmark.origin) == room:
+                if not self._is_still_there(place, but_for=opened.path):
+                    return place, None
+                is_dated = any(each.timing == "calendar" for each in bookmark.streams)
+                if not (original or is_dated) and bookmark.offset >= _SURE_COPY_BYTES:
+                    original = bookmark
+        return None, original
 
-    def _set_bookmark(self, place: str, bookmark: Bookmark | None) -> None:
-        self._bookmarks.pop(place, None)
-        if bookmark:
-            self._bookmarks[place] = bookmark
-        self._store.set_bookmark(self._key, place, bookmark.pack() if bookmark else None)
+    def _is_still_there(self, place: str, but_for: str) -> bool:
+        """The file whose bookmark is in that place."""
+        with suppress(OSError, KeyError), Path(place).open("rb") as file:
+            state, bookmark = state_of(os.fstat(file.fileno())), self._bookmarks.at[place]
+            is_there = state == bookmark.seen or has_only_grown(file, state, bookmark)
+            return is_there and place != but_for
+        return False
 
-    def _drop_bookmarks_beyond(self, most: int, present: States) -> None:
-        gone = (place for place in self._bookmarks if place not in present)
-        for place in list(islice(gone, max(len(self._bookmarks) - most, 0))):
-            self._set_bookmark(place, None)
+    def _is_being_copied(self, opened: Opened, log: str) -> bool:
+        """From a log that still holds all its lines, and will then be emptied."""
+        file, size, current = opened.file, opened.size, self._bookmarks.at.get(log)
+        was_renamed = current and current.seen[0] == opened.state[0]
+        if was_renamed or [opened.path] != self._lookout.rotated.get(log, [])[-1:]:
+            return False
+        with suppress(OSError), Path(log).open("rb") as original:
+            ends = [(0, min(size, 4096)), (max(size - 4096, 0), size)]
+            return all(checksum(file, *each) == checksum(original, *each) for each in ends)
+        return False
+
+    def _finish_under_another_name(self, path: str) -> None:
+        """A log's last lines may have gone with it, before they were read."""
+        for other in namesakes(path):
+            with suppress(OSError, UserError), open_as_lines(Path(other), self.source) as file:
+                opened = Opened(file, other, state_of(os.stat(other)), is_rotated=True)  # noqa: PTH116
+                if path in self._bookmarks.fitting(file, opened.size):
+                    self._read_on(opened, path, replaces=False)
+                    return

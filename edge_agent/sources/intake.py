@@ -4,14 +4,19 @@ import logging
 import math
 import time
 from abc import ABC, abstractmethod
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from typing import get_args
+
+import numpy as np
 
 from edge_agent.formats.cells import gaps, without_sentinels
-from edge_agent.formats.shape import Shape
-from edge_agent.formats.table import Batch, Part, Timing
-from edge_agent.readings.repeats import Repeats
+from edge_agent.formats.dates import PLAUSIBLE
+from edge_agent.formats.local_time import unfolded
+from edge_agent.formats.shape import Chunk, Shape
+from edge_agent.formats.table import Batch, Timing
+from edge_agent.readings.repeats import settle
 from edge_agent.readings.store import MAX_STREAMS, ReadingStore
 from edge_agent.readings.stream import Identity, Stream
 from edge_agent.sources.settings import Source
@@ -21,18 +26,21 @@ log = logging.getLogger(__name__)
 
 LOG_PAUSE_SECONDS = 600
 POLL_SECONDS = 1.0  # where nothing rings the bell
+SET_ASIDE = "readings dated before 1979 or after 2069, which are kept apart on a clock of their own"
+_BLOCKS_TRIED = 16  # for files of which a new one may be a copy
 
 
 class Follower(ABC):
+    _sets_aside = True
+
     def __init__(self, source: Source, store: ReadingStore) -> None:
         self.source = source
         self.skipped: Counter[str] = Counter()  # since the start, by the cause
         self.missing: Counter[str] = Counter()  # values, by the column
         self.problems: dict[str, str] = {}  # that keep a file or the whole source from being read
         self._store = store
-        self._repeats = Repeats(store)
         self._room_of = lru_cache(MAX_STREAMS)(source.room_of)
-        self._logged: tuple[Counter[str], Counter[str]] = Counter(), Counter()
+        self.logged_skipped, self._logged_missing = Counter[str](), Counter[str]()
         self._logged_at = -math.inf
 
     @property
@@ -51,12 +59,12 @@ class Follower(ABC):
     def log_omissions(self) -> None:
         if time.monotonic() - self._logged_at < LOG_PAUSE_SECONDS:
             return
-        skipped, missing = self.skipped - self._logged[0], self.missing - self._logged[1]
+        skipped, missing = self.skipped - self.logged_skipped, self.missing - self._logged_missing
         counts = [f"{count} {cause}" for cause, count in skipped.most_common(5)]
         counts += [f"{count} missing values of {name!r}" for name, count in missing.most_common(5)]
         if counts:
             log.warning("%s: %s", self.source.name, "; ".join(counts))
-            self._logged = self.skipped.copy(), self.missing.copy()
+            self.logged_skipped, self._logged_missing = self.skipped.copy(), self.missing.copy()
             self._logged_at = time.monotonic()
 
     def _report(self, place: str, problem: Exception | str | None) -> None:
@@ -68,11 +76,7 @@ class Follower(ABC):
             log.warning("%s", problem)
 
     def _note_doubts(self, shape: Shape) -> None:
-        doubt = (
-            f"{self.source.name}: its dates could have the day or the month first, so they only "
-            'order its readings. Set dates = "day-first" or "month-first" (--dates).'
-        )
-        self._report("dates", doubt if shape.clock and shape.clock.is_ambiguous else None)
+        self._report("dates", f"{self.source.name}: {shape.doubt}" if shape.doubt else None)
 
     def _append(self, stream: Stream, batch: Batch, *, new_recording: bool = False) -> None:
         systemd.alive()
@@ -83,23 +87,55 @@ class Follower(ABC):
             self._store.append(stream, batch, new_recording=new_recording)
 
     def _take(
-        self, origin: str, timing: Timing, batches: Iterable[tuple[Part, Batch]], *, afresh: bool
-    ) -> Counter[Part]:
-        """Says how many records it took. What is read `afresh` may repeat what is stored."""
-        store, taken = self._store, Counter[Part]()
-        streams: dict[Part, Stream] = {}
-        for part, batch in batches:
-            if len(batch):
-                if part not in streams:
-                    identity = Identity(origin, part, timing)
-                    streams[part] = store.draft(identity) if afresh else store.stream(identity)
-                self._append(streams[part], batch)
-                taken[part] += len(batch)
-        if afresh:
-            room, ours = self._room_of(origin), defaultdict(list)
-            for (theirs, part, _), stream in store.streams.items():
-                if part in streams and self._room_of(theirs) == room:
-                    ours[part].append(stream)
-            for part, draft in streams.items():
-                self._repeats.settle(draft, ours[part])
+        self, origin: str, chunks: Iterable[Chunk], *, afresh: bool, replaces: bool = False
+    ) -> Counter[Identity]:
+        """Says how many records it took.
+
+        What is read `afresh` may be a copy. What `replaces` the last may correct it too.
+        """
+        store, taken = self._store, Counter[Identity]()
+        streams: dict[Identity, Stream] = {}
+        for chunk in chunks:
+            for identity, batch in self._by_clock(origin, chunk, self.skipped):
+                if identity not in streams:
+                    streams[identity] = (store.draft if afresh else store.stream)(identity)
+                before = streams[identity] or store.streams.get(identity)
+                self._append(streams[identity], self._unfolded(batch, chunk, before))
+                taken[identity] += len(batch)
+        for identity, draft in streams.items() if afresh else ():
+            timings = (it for it in get_args(Timing) if replaces and it != identity.timing)
+            others = (identity._replace(timing=each) for each in timings)
+            kin = [identity] * replaces + [each for each in others if each not in streams]
+            versions = [store.streams[each] for each in kin if each in store.streams]
+            settle(store, draft, versions, self._copies_in(draft, versions))
         return taken
+
+    def _by_clock(
+        self, origin: str, chunk: Chunk, skipped: Counter[str]
+    ) -> Iterator[tuple[Identity, Batch]]:
+        part, batch, clock = chunk
+        parts: dict[Timing, Batch] = {clock.timing if clock else "none": batch}
+        if "calendar" in parts and self._sets_aside:
+            are_plausible = (batch.times >= PLAUSIBLE.start) & (batch.times < PLAUSIBLE.stop)
+            if not are_plausible.all():
+                parts["calendar"] = batch[np.flatnonzero(are_plausible)]
+                parts["own"] = batch[np.flatnonzero(~are_plausible)]
+                skipped[SET_ASIDE] += len(parts["own"])
+        return ((Identity(origin, part, timing), each) for timing, each in parts.items() if each)
+
+    def _unfolded(self, batch: Batch, chunk: Chunk, before: Stream | None) -> Batch:
+        if not (chunk.clock and chunk.clock.is_on_the_wall):
+            return batch
+        earlier = before.recent_times if before else batch.times[:0]
+        return Batch(unfolded(batch.times, earlier, chunk.clock.zone), batch.columns)
+
+    def _copies_in(self, draft: Stream, versions: list[Stream]) -> list[Stream]:
+        others = self._store.overlapping(draft, _BLOCKS_TRIED) if draft.timing == "calendar" else []
+        room = self._room_of(draft.identity.origin)
+        return [
+            each
+            for each in others
+            if each not in versions
+            and self._room_of(each.identity.origin) == room
+            and set(each.names) <= set(draft.names)
+        ]

@@ -3,16 +3,18 @@
 import math
 import os
 import time
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from stat import S_ISREG
 
+from edge_agent.formats.plain_text import UNPACKERS
 from edge_agent.sources.file_bookmarks import state_of
 from edge_agent.sources.intake import POLL_SECONDS
 from edge_agent.sources.notices import NO_WATCH, OF_A_FILE, OF_A_FOLDER, Notices
 from edge_agent.sources.patterns import FilePattern, fixed_folder, paths_matching
-from edge_agent.sources.rotation import NOT_TEXT
+from edge_agent.sources.rotation import NOT_TEXT, log_of, oldest_first
 
 SEARCH_SECONDS = 15  # for what the kernel cannot report, as on a network share
 SEARCHED_A_SECOND, LONGEST_SEARCH_PAUSE_SECONDS = 20, 60  # where the files are many
@@ -22,8 +24,11 @@ States = dict[str, list[int]]  # by path; see `state_of`
 
 
 class Lookout:
+    """Beside the files that are named, it finds those that they were rotated to."""
+
     def __init__(self, name: str, notices: Notices) -> None:
         self.states: States = {}
+        self.rotated: dict[str, list[str]] = {}  # the earlier files of each log, the oldest first
         self._name, self._pattern, self._notices = name, FilePattern(name), notices
         self._file_watches: dict[str, int] = {}
         self._folder_watches = {NO_WATCH}
@@ -58,8 +63,11 @@ class Lookout:
         is_pattern = self._pattern.has_wildcards and not os.access(self._name, os.F_OK)
         folders = self._folders() if is_pattern else [str(Path(self._name).parent)]
         self._folder_watches = {watch(folder, OF_A_FOLDER) for folder in folders}
-        paths = filter(_is_text, paths_matching(self._pattern.glob)) if is_pattern else [self._name]
-        watches = {path: watch(path, OF_A_FILE) for path in _states(paths)}
+        named = filter(_is_text, paths_matching(self._pattern.glob)) if is_pattern else [self._name]
+        self.rotated = self._rotated(folders)
+        paths = set(named).union(*self.rotated.values())
+        paths -= {path + end for path in paths for end in UNPACKERS}  # which may be half packed
+        watches = {path: watch(path, OF_A_FILE) for path in _states(sorted(paths))}
         self._note(states := _states(watches))
         self.states, self._file_watches = states, {path: watches[path] for path in states}
         self._unannounced = {
@@ -75,6 +83,15 @@ class Lookout:
         top = fixed_folder(Path(self._name))
         below = Path(self._pattern.glob).parents[: -len(top.parts)]
         return [str(top), *(folder for each in below for folder in paths_matching(f"{each}/"))]
+
+    def _rotated(self, folders: list[str]) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for folder in folders:
+            with suppress(OSError, ValueError), os.scandir(folder) as entries:
+                for path in filter(_is_text, (entry.path for entry in entries)):
+                    if (log := log_of(path)) and self._pattern.match(log):
+                        found[log].append(path)
+        return {log: sorted(paths, key=oldest_first) for log, paths in found.items()}
 
     def _note(self, states: States) -> None:
         for path, state in states.items():

@@ -1,31 +1,36 @@
-"""Finds where a log went when it was rotated."""
+"""The names that a log's earlier files get when it is rotated."""
 
-import glob
-import os
+import re
 from pathlib import Path
 
-from edge_agent.sources.file_bookmarks import Bookmark, furthest_that_fits
+from edge_agent.formats.plain_text import UNPACKERS
 
-NOT_TEXT = (".gz", ".bz2", ".xz", ".zst", ".zip", ".swp", ".tmp", "~")
-
-
-def rotated_from(path: Path, bookmark: Bookmark) -> list[Path]:
-    """The file that `bookmark` was of, and then those that have stood at `path` since."""
-    siblings = [
-        sibling
-        for sibling in path.parent.glob(f"{glob.escape(path.stem)}*")
-        if sibling != path and not sibling.name.endswith(NOT_TEXT)
-        if sibling.is_file() and os.access(sibling, os.R_OK)
-    ]
-    siblings.sort(key=lambda sibling: sibling.stat().st_mtime_ns)
-    for place, sibling in enumerate(siblings):
-        with sibling.open("rb") as file:
-            if furthest_that_fits(file, sibling.stat().st_size, {"it": bookmark}):
-                later = siblings[place + 1 :]
-                return [sibling, *(it for it in later if _is_numbered(it, path))]
-    return []
+NOT_TEXT = (".zst", ".zip", ".swp", ".tmp", "~")
+_COUNT, _DATE = r"\.(?P<count>\d{1,3})", r"[-._](?P<date>\d{4}-?\d\d-?\d\d[-_T\d]*)"
+_PACKED = rf"(?:{'|'.join(map(re.escape, UNPACKERS))})?"
+_NAMES = [  # as in log.csv.2.gz, log.csv-20270115, log.2.csv and log-20270115.csv
+    re.compile(rf"(?P<stem>.+)(?:{_COUNT}|{_DATE})(?P<end>){_PACKED}"),
+    re.compile(rf"(?P<stem>.+)(?:{_COUNT}|-(?P<date>\d{{8}}))(?P<end>\.[a-zA-Z]+){_PACKED}"),
+]
 
 
-def _is_numbered(sibling: Path, path: Path) -> bool:
-    """As in log.csv.2 or log.csv-20270115."""
-    return sibling.name.startswith(path.name) and sibling.name[len(path.name) + 1 :][:1].isdecimal()
+def _parsed(path: str) -> re.Match[str] | None:
+    return _NAMES[0].fullmatch(path) or _NAMES[1].fullmatch(path)
+
+
+def log_of(path: str) -> str | None:
+    """The log that this would be an earlier file of, to go by its name."""
+    return found["stem"] + found["end"] if (found := _parsed(path)) else None
+
+
+def oldest_first(path: str) -> tuple[int, str]:
+    """By the name, as a Pi's clock may have been wrong when the file was written."""
+    found = _parsed(path)
+    return (-int(found["count"] or 1000), found["date"] or "") if found else (1, "")
+
+
+def namesakes(path: str) -> list[str]:
+    """Where else a log may have gone, such as log.csv.old or log_backup.csv."""
+    log = Path(path)
+    beside = (each for each in log.parent.iterdir() if each.name.startswith(log.stem))
+    return [str(each) for each in beside if each != log and each.is_file()]

@@ -10,10 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
-from edge_agent.formats.cells import is_reading
-from edge_agent.formats.layout import DELIMITERS
 from edge_agent.formats.lines import MAX_LINE_CHARACTERS
-from edge_agent.formats.payloads import cells_of
 from edge_agent.readings.store import ReadingStore
 from edge_agent.sources.intake import POLL_SECONDS
 from edge_agent.sources.messages import Message, MessageFollower
@@ -34,7 +31,6 @@ class Script(MessageFollower):
         super().__init__(source, store)
         self._folder = folder
         self._lines: Inbox[str] = Inbox(bell)
-        self._words_above: list[str] = []
         self._process: subprocess.Popen[str] | None = None
         self._due = self._heard_at = time.monotonic()
 
@@ -44,27 +40,10 @@ class Script(MessageFollower):
 
     def poll(self) -> None:
         self._keep_running()
-        messages = [
-            Message(self.source.name, "value", line, arrived)
-            for line, arrived in self._lines.take()
-            if not self._takes_as_header(line)
-        ]
+        messages = [Message(self.source.name, "value", *each) for each in self._lines.take()]
         if messages:
             with self._store.changing():
                 self._take_messages(messages)
-
-    def _takes_as_header(self, line: str) -> bool:
-        """A line of words is the header only if the next has as many values."""
-        above, self._words_above = self._words_above, []
-        if line.startswith(("{", "[")) or set(line).isdisjoint(DELIMITERS) or "=" in line:
-            return False
-        cells = cells_of(line)
-        if not any(map(is_reading, cells)) and ":" not in line:
-            self._words_above = cells
-            return True
-        if len(above) == len(cells) and not self._columns:
-            self._columns = above
-        return False
 
     def _keep_running(self) -> None:
         now, name = time.monotonic(), self.source.name
@@ -90,8 +69,8 @@ class Script(MessageFollower):
             env=os.environ | {"PYTHONUNBUFFERED": "1"},  # or lines would come late, in bursts
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            encoding="utf-8",
-            errors="replace",
+            encoding=self.source.codec,
+            errors="surrogateescape",
             start_new_session=True,
             **_as_the_owner_of(self._folder),
         )
@@ -100,9 +79,13 @@ class Script(MessageFollower):
 
     def _listen(self, output: IO[str]) -> None:
         with output:
+            text = ""
             while line := output.readline(MAX_LINE_CHARACTERS):
-                self._heard_at = time.monotonic()
-                self._lines.put(line.strip(), len(line))
+                self._heard_at, text = time.monotonic(), text + line
+                is_indented = text.startswith(("{\n", "[\n")) and line[0] not in "]}"
+                if not is_indented or len(text) > MAX_LINE_CHARACTERS:
+                    self._lines.put(text.strip(), len(text))
+                    text = ""
 
     def stop(self) -> None:
         if process := self._process:

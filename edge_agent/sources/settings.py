@@ -36,6 +36,7 @@ class Source(FormatOptions):
     known_as: Word | None = None
     table: Word | None = None
     order_by: Word = "rowid"
+    recheck_rows: int = Field(default=5000, ge=0)
     every: Duration = "10s"
     timeout: Duration = "10m"
 
@@ -80,10 +81,6 @@ class Source(FormatOptions):
             include={*FormatOptions.model_fields, "order_by"}, exclude_defaults=True
         )
         return digest(f"{self.name} {options}".encode()).hex()[:16]
-
-    @property
-    def split(self) -> str:
-        return repr([self.room_column, self.sensor_column, self.value_column])
 
     def room_of(self, origin: str) -> str | None:
         """None if what came from `origin` is not this source's."""

@@ -1,31 +1,37 @@
-"""Follows a table in another program's SQLite database, which it only reads."""
+"""Follows a table in another program's SQLite database, which it only reads.
+
+Each query fetches one page whole, so the database's owner never waits for longer than that takes.
+"""
 
 import math
+import os
 import sqlite3
 import time
 import zlib
+from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from copy import copy
 from pathlib import Path
 from typing import Any
 
+import msgpack
+import numpy as np
+
 from edge_agent.formats.data_file import SAMPLE_LINES
 from edge_agent.formats.payloads import column_of
-from edge_agent.formats.shape import Shape
+from edge_agent.formats.shape import Chunk, Shape
 from edge_agent.formats.table import Column, Sheet, records_at_once
-from edge_agent.readings.repeats import forget_newest
+from edge_agent.readings.repeats import forget_newest, unseen
 from edge_agent.readings.store import ReadingStore
-from edge_agent.sources.foreign_database import Disturbed, open_to_read
+from edge_agent.sources.foreign_database import Disturbed, ForeignTable, Place, Row, open_to_read
 from edge_agent.sources.intake import POLL_SECONDS, Follower
 from edge_agent.sources.lookout import Lookout
 from edge_agent.sources.notices import Notices
 from edge_agent.sources.settings import Source
 from fedmq_core.errors import UserError
 from fedmq_core.records import Record
-from fedmq_core.settings import suggest
-
-Row = Sequence[Any]  # the value of `order_by`, and then the table's columns
 
 _COMMIT_SECONDS = 3  # from a commit's first write until it shows, of which no notice comes
 _NO_CELLS = frozenset([bytes, type(None)])
@@ -35,16 +41,16 @@ _OF_OUR_STORE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE)  # as the tabl
 class Bookmark(Record):
     key: int | float | str  # of the last row that was read
     rows: int  # that were read with this key
-    checksum: int  # of the last, as a table that is emptied gives out its row numbers again
-    total: int  # of the checksums of all
+    mark: int | None = None  # of that row, as a table that is emptied gives out its numbers again
+    checksum: int | None = None  # in its place, in format 1
 
 
 class SqliteTable(Follower):
     def __init__(self, source: Source, store: ReadingStore, notices: Notices) -> None:
         super().__init__(source, store)
-        self._lookouts = [Lookout(f"{source.sqlite}{end}", notices) for end in ("", "-wal")]
+        path = os.path.realpath(str(source.sqlite))
+        self._lookouts = [Lookout(f"{path}{end}", notices) for end in ("", "-wal")]
         self._stirred_at = -math.inf
-        self._table, self._key = _quoted(str(source.table)), _quoted(source.order_by)
         self._shape: Shape | None = None
         self._check_undisturbed: Callable[[], None]
 
@@ -60,116 +66,98 @@ class SqliteTable(Follower):
             lookout.glance()
             if lookout.states != before:
                 self._stirred_at = time.monotonic()
-        self._try_to_read(whole=False)
+        self._try_to_read(recheck=False)
 
     def review(self) -> None:
-        self._try_to_read(whole=False)
-        self._try_to_read(whole=True)
+        self._try_to_read(recheck=True)
 
-    def _try_to_read(self, *, whole: bool) -> None:
+    def _try_to_read(self, *, recheck: bool) -> None:
+        source = self.source
         try:
-            with open_to_read(Path(str(self.source.sqlite))) as (database, self._check_undisturbed):
-                self._check_names(database)
-                self._read(database, whole)
+            with open_to_read(Path(str(source.sqlite))) as (database, self._check_undisturbed):
+                self._read(ForeignTable(database, source), recheck)
             self._report("", None)
         except Disturbed:
             self._shape = None
         except sqlite3.Error as error:
             if getattr(error, "sqlite_errorcode", None) in _OF_OUR_STORE:
                 raise
-            self._report("", f"{self.source.name}: {error}. Check the path and its permissions.")
+            self._report("", f"{source.name}: {error}. Check the path and its permissions.")
         except UserError as error:
             self._report("", error)
 
-    def _check_names(self, database: sqlite3.Connection) -> None:
-        query = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
-        tables, table = [name for (name,) in database.execute(query)], str(self.source.table)
-        if table.lower() not in map(str.lower, tables):
-            raise UserError(
-                f"{self.source.sqlite} has no table {table!r}. {suggest(table, tables)}"
-            )
-        try:
-            is_numbered = all(key is not None for key, *_ in self._select(database, "LIMIT 1"))
-        except sqlite3.OperationalError as error:
-            if "no such column" not in str(error):
-                raise
-            is_numbered = False
-        if not is_numbered:
-            raise UserError(
-                f"{self.source.name} has no column {self.source.order_by!r} to follow it by. "
-                "Set order_by to one that only rises, such as its time."
-            )
-
-    def _read(self, database: sqlite3.Connection, whole: bool) -> None:
-        packed = self._store.bookmarks(self.source.key).get(self.source.name)
+    def _read(self, table: ForeignTable, recheck: bool) -> None:
+        store, source = self._store, self.source
+        packed = store.bookmarks(source.key).get(source.name)
         bookmark = Bookmark.unpack(packed) if packed else None
-        if whole and bookmark and sum(map(_checksum, self._select(database))) != bookmark.total:
-            bookmark = None if self._is_dated else bookmark  # only times tell rows apart
-        if bookmark:
-            rows = self._select(
-                database, "LIMIT -1 OFFSET ?", bookmark.rows - 1, since=bookmark.key
-            )
-            last = rows.fetchone()
-            bookmark = bookmark if last and _checksum(last) == bookmark.checksum else None
-        if not bookmark:
-            rows = self._select(database)
-        if not (first := rows.fetchmany(256)):
+        if not (self._shape and bookmark and self._fits(table, bookmark)):
+            if not (sample := table.page(None, SAMPLE_LINES)):
+                return
+            self._shape = Shape(_sheet(table.names, sample), source, source.name)
+            self._note_doubts(self._shape)
+            bookmark = bookmark if bookmark and self._fits(table, bookmark) else None
+        start = Place(bookmark.key, bookmark.rows) if bookmark else None
+        is_dated = self._shape.clock and self._shape.clock.timing == "calendar"
+        is_corrected = False
+        if recheck and start and is_dated and source.recheck_rows:
+            since = table.before(start, source.recheck_rows)
+            if is_corrected := self._has_changed(table, since, start):
+                start = since
+        if not table.page(start, 1):
             return
-        names = [name for name, *_ in rows.description][1:]
-        if not (self._shape and bookmark):
-            sample = self._select(database, "LIMIT ?", SAMPLE_LINES).fetchall()
-            self._shape = Shape(_sheet(names, sample), self.source, self.source.name)
-        shape = self._shape
-        self._note_doubts(shape)
-
-        def sheets(block: list[Row], end: Bookmark | None) -> Iterator[Sheet]:
-            while block:
-                yield _sheet(names, block)
-                end = _after(block, end)
-                self._store.set_bookmark(self.source.key, self.source.name, end.pack())
-                block = rows.fetchmany(records_at_once(len(names)))
-
-        with self._store.changing():
-            if self._store.give_up_bookmarks(self.source.name, self.source.key):
-                self._take_back(shape, _sheet(names, first), database)
-            batches = shape.split(sheets(first, bookmark), self.skipped)
-            self._take(self.source.name, shape.timing, batches, afresh=not bookmark)
+        with store.changing():
+            if store.give_up_bookmarks(source.name, source.key):
+                self._take_back(table)
+            afresh = is_corrected or not bookmark
+            chunks = self._shape.split(self._sheets(table, start), self.skipped)
+            self._take(source.name, chunks, afresh=afresh, replaces=afresh)
             self._check_undisturbed()
 
-    @property
-    def _is_dated(self) -> bool:
-        known = self._store.streams
-        return any(it.origin == self.source.name and it.timing == "calendar" for it in known)
+    def _sheets(self, table: ForeignTable, start: Place | None) -> Iterator[Sheet]:
+        for rows, end in table.pages(start, records_at_once(len(table.names))):
+            yield _sheet(table.names, rows)
+            bookmark = Bookmark(key=end.key, rows=end.rows, mark=self._mark(table, rows[-1]))
+            self._store.set_bookmark(self.source.key, self.source.name, bookmark.pack())
 
-    def _take_back(self, shape: Shape, start: Sheet, database: sqlite3.Connection) -> None:
+    def _fits(self, table: ForeignTable, bookmark: Bookmark) -> bool:
+        for row in table.page(Place(bookmark.key, bookmark.rows - 1), 1):
+            if bookmark.mark is None:
+                return zlib.crc32(repr(row).encode()) == bookmark.checksum
+            return self._mark(table, row) == bookmark.mark
+        return False
+
+    def _mark(self, table: ForeignTable, row: Row) -> int:
+        """Of its key and its date, as its other cells may be corrected; or else of them all."""
+        clock = self._shape and self._shape.clock
+        names = clock.names if clock and clock.timing == "calendar" else table.names
+        cells = (cell for name, cell in zip(table.names, row[1:], strict=True) if name in names)
+        return zlib.crc32(msgpack.packb([row[0], *(it for it in cells if it is not None)]))
+
+    def _has_changed(self, table: ForeignTable, start: Place | None, stop: Place) -> bool:
+        for rows, _ in table.pages(start, records_at_once(len(table.names)), stop):
+            for chunk in self._chunks_of(table, rows):
+                for identity, batch in self._by_clock(self.source.name, chunk, Counter()):
+                    stream = self._store.streams.get(identity)
+                    if stream and unseen(stream, self._unfolded(batch, chunk, None)):
+                        return True
+        return False
+
+    def _chunks_of(self, table: ForeignTable, rows: list[Row]) -> Iterator[Chunk]:
+        assert self._shape
+        return copy(self._shape).split([_sheet(table.names, rows)], Counter())
+
+    def _take_back(self, table: ForeignTable) -> None:
         """Forgets what other settings made of the rows that the table still has."""
-        since = min(
-            (it.times.min() for _, it in copy(shape).split([start], Counter()) if it), default=0
-        )
-        (rows,) = database.execute(f"SELECT count(*) FROM {self._table}").fetchone()
+        chunks = [it for it in self._chunks_of(table, table.page(None, 256)) if it.batch]
+        dated = (it for it in chunks if it.clock and it.clock.timing == "calendar")
+        since = min((chunk.batch.times.min() for chunk in dated), default=None)
         for identity, stream in list(self._store.streams.items()):
             if identity.origin == self.source.name:
-                newest = rows
-                if stream.timing == shape.timing == "calendar":
+                if stream.timing == "calendar" and since is not None:
                     newest = sum((stream.times(block) >= since).sum() for block in stream.blocks())
+                else:
+                    newest = table.count()
                 forget_newest(self._store, stream, int(newest))
-
-    def _select(
-        self, database: sqlite3.Connection, limit: str = "", *values: int, since: object = None
-    ) -> sqlite3.Cursor:
-        key = f"{self._table}.{self._key}"  # alone, a name in quotes may be taken for text
-        where, bound = (f"{key} >= ?", [since]) if since is not None else (f"{key} NOT NULL", [])
-        query = f"SELECT {key}, * FROM {self._table} WHERE {where} ORDER BY {key} {limit}"
-        return database.execute(query, [*bound, *values])
-
-
-def _after(block: list[Row], before: Bookmark | None) -> Bookmark:
-    key = block[-1][0]
-    rows = sum(row[0] == key for row in block) + (
-        before.rows if before and before.key == key else 0
-    )
-    total = sum(map(_checksum, block)) + (before.total if before else 0)
-    return Bookmark(key=key, rows=rows, checksum=_checksum(block[-1]), total=total)
 
 
 def _sheet(names: list[str], rows: list[Row]) -> Sheet:
@@ -179,14 +167,9 @@ def _sheet(names: list[str], rows: list[Row]) -> Sheet:
 
 def _column(values: Sequence[Any]) -> Column:
     """NULL is an empty cell, and so is a BLOB."""
+    with suppress(TypeError):
+        if np.isfinite(numbers := np.frombuffer(array("d", values))).all():
+            return Column(numbers)
     if not _NO_CELLS.isdisjoint(map(type, values)):
         values = ["" if type(each) in _NO_CELLS else each for each in values]
     return column_of(values)
-
-
-def _checksum(row: Row) -> int:
-    return zlib.crc32(repr(row).encode())
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'

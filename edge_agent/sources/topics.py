@@ -44,7 +44,7 @@ class Topics(MessageFollower):
             if len(payload) > MAX_PACKET_BYTES:
                 self.skipped[f"messages of over {MAX_PACKET_BYTES:,} bytes"] += 1
             elif found:
-                text = payload.decode("utf-8-sig", errors="replace")
+                text = payload.decode(self.source.codec, errors="surrogateescape")
                 messages.append(Message(topic, found.sensor, text, arrived))
         if latest:
             with self._store.changing():

@@ -1,9 +1,12 @@
 """How the running agent sees its sources. Its user and its sandbox are not a doctor's."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, Self
+
+from pydantic import Field
 
 from edge_agent.sources.intake import Follower
 from edge_agent.sources.patterns import fixed_folder
@@ -14,11 +17,18 @@ _FILE = "viewpoint"
 _MOST_PROBLEMS = 20
 
 
+class Skipped(Record):
+    source: str
+    cause: str
+    count: int
+
+
 class Viewpoint(Record):
     format: Literal[1]
     problems: list[str]
     folders: list[str]
     inodes: list[int]
+    skipped: list[Skipped] = Field(default_factory=list)  # as last logged
 
     @classmethod
     def of(cls, followers: Sequence[Follower]) -> Self:
@@ -26,7 +36,13 @@ class Viewpoint(Record):
         paths = filter(None, (each.source.file or each.source.sqlite for each in followers))
         folders = sorted({str(fixed_folder(Path(path))) for path in paths})
         inodes = list(map(_inode, folders))
-        return cls(format=1, problems=problems[:_MOST_PROBLEMS], folders=folders, inodes=inodes)
+        skipped = [
+            Skipped(source=each.source.name, cause=cause, count=count)
+            for each in followers
+            for cause, count in each.logged_skipped.most_common(_MOST_PROBLEMS)
+        ]
+        problems = problems[:_MOST_PROBLEMS]
+        return cls(format=1, problems=problems, folders=folders, inodes=inodes, skipped=skipped)
 
     @classmethod
     def load(cls, folder: Path) -> Self | None:
@@ -37,6 +53,10 @@ class Viewpoint(Record):
     def save(self, folder: Path) -> None:
         with suppress(OSError):
             write_file(folder / _FILE, self.pack())
+
+    def skipped_of(self, sources: Container[str]) -> Counter[str]:
+        theirs = (each for each in self.skipped if each.source in sources)
+        return sum((Counter({each.cause: each.count}) for each in theirs), Counter())
 
     def faults(self) -> Iterator[str]:
         """As seen from outside."""

@@ -9,9 +9,8 @@ from edge_agent.arguments import reading_options
 from fedmq.api.trained import AnyPath, TrainedModel
 from fedmq.results import Result, result_of
 from fedmq.simulation import simulate_job
-from fedmq.trial import Trial, prepare_trial
+from fedmq.trial import prepare_trial
 from fedmq_core.errors import UserError
-from fedmq_core.tasks.task import Task
 
 # Without these, Python prints the warnings of a library whose caller has set up no logging.
 for package in ("coordinator", "edge_agent", "fedmq"):
@@ -70,13 +69,5 @@ def simulate(
         round_timeout=None,
     )
     trial = prepare_trial(options)
-    jobs, job = simulate_job(_with_all_sentinels(trial), trial.devices, trial.start)
+    jobs, job = simulate_job(trial.task, trial.devices, trial.start)
     return SimulatedModel(result_of(jobs, job, trial.test))
-
-
-def _with_all_sentinels(trial: Trial) -> Task:
-    """Those that the files were read with too, as the model will be given rows like theirs."""
-    stated = (number for source in trial.devices[0].sources for number in source.missing)
-    missing = list(dict.fromkeys([*trial.task.missing, *stated]))
-    values = trial.task.model_dump(exclude_none=True) | {"missing": missing}
-    return Task.check(values, source="the task with the option missing")

@@ -27,6 +27,5 @@ def task(options: Namespace) -> None:
 
 def predict(options: Namespace) -> None:
     model = read_model(options.model)
-    sys.stdout.writelines(
-        prediction_table(model, read_file(options.file, reading_options(options)))
-    )
+    readings = read_file(options.file, reading_options(options), line_for_line=not model.recipe)
+    sys.stdout.writelines(prediction_table(model, readings))

@@ -134,7 +134,9 @@ class Model(Protection, Schema):
             (each.label, each.classes, each.recipe and each.recipe.meaning)
             for each in (self, schema)
         )
-        return ours == theirs and set(self.features) <= set(schema.features)
+        units = ({unit, schema.measured.get(name)} - {None} for name, unit in self.measured.items())
+        is_alike = ours == theirs and all(len(each) < 2 for each in units)
+        return is_alike and set(self.features) <= set(schema.features)
 
     def widened(self, schema: Schema) -> Self:
         """The same model with the features of `schema`, of which it ignores the new ones."""

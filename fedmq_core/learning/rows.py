@@ -28,6 +28,7 @@ _CHUNK_ROWS = 4096
 Holdout = Annotated[float, Field(ge=0, le=0.5)]  # the share of rows that training never sees
 RowCap = Annotated[int, Field(ge=1, le=MAX_ROWS)]
 Sentinels = Annotated[list[float], Field(max_length=20)]  # numbers that stand for no reading
+NameAndUnit = Annotated[list[Text], Field(min_length=2, max_length=2)]
 Features = Annotated[list[Text], Field(min_length=1, max_length=MAX_FEATURES)]
 Classes = Annotated[list[Text], Field(max_length=MAX_CLASSES)]  # none for a measured label
 Labels = NDArray[Any]  # integer positions in the classes, or measured values
@@ -59,6 +60,7 @@ class Schema(Record):
     classes: Classes
     features: Features
     missing: Sentinels = Field(default_factory=list)
+    units: list[NameAndUnit] | None = None  # None in format 1, whose cells count as written
     recipe: Recipe | None = None  # None: each record of a table is a row
 
     @model_validator(mode="after")
@@ -86,6 +88,15 @@ class Schema(Record):
     @property
     def label_sensor(self) -> str:
         return self.recipe.target.name if self.recipe else self.label
+
+    @cached_property
+    def measured(self) -> dict[str, str | None]:
+        """By their folded names: the sensors that give numbers, with any unit that is stated."""
+        target = self.recipe and self.recipe.target
+        is_measured = not self.classes or (target and target.has_condition and not target.equals)
+        names = [*self.sensors, *[self.label_sensor] * bool(is_measured)]
+        units = {fold(name): unit for name, unit in self.units or ()}
+        return {fold(it): units.get(fold(it)) for it in names if self.units is not None}
 
     @property
     def shortest_period(self) -> Period:

@@ -51,9 +51,10 @@ class Job(Record):
     @property
     def digest(self) -> bytes:
         """Of its terms, which stay the same while it tries one period after another."""
-        return digest(
-            self.pack(without={"protect", "is_named", "counting", "trains_on_all", "dry_run"})
-        )
+        passing = {"protect", "is_named", "counting", "trains_on_all", "dry_run"}
+        # Format 1 has no units, and its ledgers know a job by this.
+        columns = self.columns.model_copy(update={"units": self.columns.units or None})
+        return digest(self.model_copy(update={"columns": columns}).pack(without=passing))
 
     @property
     def made_up_rows(self) -> Rows:

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 from fedmq_core.errors import UserError
 from fedmq_core.learning.model import Model
 from fedmq_core.learning.questions.training import Clip, Count, Epochs, Rate
-from fedmq_core.learning.rows import MAX_CLASSES, Features, Holdout, RowCap, Schema, Sentinels
+from fedmq_core.learning.rows import MAX_CLASSES, Features, Holdout, RowCap, Schema, Sentinels, fold
 from fedmq_core.privacy.accounting import (
     DEFAULT_DELTA,
     DEFAULT_EPSILON,
@@ -130,6 +130,7 @@ class Task(Settings):
     classes: list[Annotated[Text, AsText]] = Field(default_factory=list, max_length=MAX_CLASSES)
     features: Features
     missing: Sentinels = Field(default_factory=list)
+    units: dict[Text, Text] = Field(default_factory=dict)
     rows: RowRules | None = None
     labelling: Labelling | None = None
     ranges: dict[str, Annotated[list[float], Field(min_length=2, max_length=2)]] = Field(
@@ -167,6 +168,11 @@ class Task(Settings):
             )
         if self.model == "linear" and self.classes:
             raise ValueError('model = "linear" predicts a number. Remove classes')
+        for name in self.units:
+            if fold(name) not in self.columns.measured:
+                raise ValueError(
+                    f"units: {name!r} is not a feature. {suggest(name, self.features)}"
+                )
         known = self.columns.scaled_columns
         for name, (low, high) in self.ranges.items():
             if name not in known:
@@ -205,6 +211,7 @@ class Task(Settings):
                 classes=self.classes,
                 features=recipe.features if recipe else self.features,
                 missing=self.missing,
+                units=[[name, unit] for name, unit in self.units.items()],
                 recipe=recipe,
             )
         except ValidationError as error:
