@@ -4,7 +4,7 @@ INSTALL = -m pip install --quiet --disable-pip-version-check --constraint constr
 # The tests start hundreds of processes, each of which would compile fedmq anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-install test-arm test-schedules test-faults test-links test-soak test-scale benchmark benchmark-wide lint
+.PHONY: demo test test-install test-arm test-lives test-schedules test-faults test-links test-soak test-scale benchmark benchmark-wide lint
 
 demo: .venv/server
 	@.venv/bin/fedmq demo
@@ -17,6 +17,9 @@ test-install: .venv/dev
 
 test-arm: .venv/dev
 	.venv/bin/pytest tests/check_arm.py
+
+test-lives: .venv/dev
+	.venv/bin/python -m tests.support.logger_lives
 
 test-schedules: .venv/dev
 	.venv/bin/python -m tests.faults.schedules

@@ -107,6 +107,16 @@ def test_a_day_that_repeats_the_values_of_the_last_is_kept(tmp_path, dated):
         assert len(following.cells("level")) == 1440 * (day + 1)
 
 
+@pytest.mark.parametrize("rounds", [1, 2])
+def test_a_counter_does_not_make_a_log_without_dates_the_same_as_the_last(tmp_path, rounds):
+    following, log = Following(file=tmp_path / "log.csv"), tmp_path / "log.csv"
+    for boot in range(2):
+        values = np.random.default_rng(boot).normal(size=99).round(rounds)
+        lines = (f"{n},{1000 * n},3.3,{value}\n" for n, value in enumerate(values))
+        log.write_text("n,ticks,volts,level\n" + "".join(lines))
+        assert len(following.cells("level")) == 99 * (boot + 1)
+
+
 @pytest.mark.parametrize("second", [[0] * 50, [0] * 49 + [1]])
 def test_two_sensors_that_mostly_agree_are_not_copies(tmp_path, second):
     for name, states in [("a", [0] * 50), ("b", second)]:

@@ -21,11 +21,11 @@ def _wait_for_records(device, count):
 
 
 def daily_files(bench, count):
-    """The usual rows in so many files, each beside a compressed one, which is passed over."""
+    """The usual rows in so many files, each beside a compressed copy, which is passed over."""
     folder, rows = bench.folder(), USUAL.rows // count
     for day in range(count):
         path = Log(rows, first=86_400 * day).write(folder / f"{day:04}.csv")
-        path.with_suffix(".gz").write_bytes(gzip.compress(path.read_bytes()))
+        path.with_suffix(".csv.gz").write_bytes(gzip.compress(path.read_bytes()))
     return {"file": f"{folder}/*"}
 
 
@@ -42,7 +42,7 @@ def _sources(bench):
     """A title, a source, its records, and for topics how many there are."""
     for title, log in (SIZES | SPELLINGS).items():
         yield f"File: {title}", {"file": str(bench.file(log))}, log, 0
-    for count in (100, 1000):
+    for count in (500, 5000):
         yield f"Files: the usual rows in {count:,}", daily_files(bench, count), USUAL, 0
     for title, log in list(SIZES.items())[:4]:
         table = bench.file(log._replace(style="SQLite"))

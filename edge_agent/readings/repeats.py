@@ -1,26 +1,26 @@
 """Keeps a reading that comes again from being stored twice. What is in doubt is kept."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from edge_agent.formats.cells import feature_values
 from edge_agent.formats.clock import is_clock_name
-from edge_agent.formats.table import Batch, distinct
-from edge_agent.readings.alignment import Hashes, cell_hashes, mixed, repeated_rows
+from edge_agent.formats.table import Batch, Column, distinct
 from edge_agent.readings.store import ReadingStore
-from edge_agent.readings.stream import Block, Stream
+from edge_agent.readings.stream import ALL, Block, Stream
 from fedmq_core.durations import MICROSECONDS
 from fedmq_core.records import Flags
 
 _MINUTE = 60 * MICROSECONDS
 _FEWEST_KINDS = 3  # of record in a copy; two sensors that stand still agree too
+_FEWEST_ALIKE = 8  # records, where only their values can show that they are the same
+_STARTS_TRIED = 8
+_ODD = np.uint64(0x9E3779B97F4A7C15)
 
-
-class _Pair(NamedTuple):
-    block: Block
-    old: Batch  # its records
-    new: Batch  # a draft's of that time
+Hashes = NDArray[np.uint64]
+Pairs = Iterator[tuple[Block, Batch, Batch]]  # a block, its records, and a draft's at their keys
 
 
 def settle(
@@ -33,10 +33,12 @@ def settle(
     """
     goes_on = False
     for other in versions:
-        if draft.timing == other.timing == "calendar":
-            _forget_corrected(other, draft)
-        else:
-            goes_on |= bool(_forget_rows(other, repeated_rows(other, draft)))
+        are_dated = draft.timing == other.timing == "calendar"
+        ways = [_by_time(other, draft, other.names)] if are_dated else _by_place(other, draft)
+        votes, superseded = max(map(_compare, ways), key=lambda found: found[0])
+        records = sum(int(each.sum()) for each in superseded.values())
+        if min(votes, records) >= (0 if are_dated else _FEWEST_ALIKE):
+            goes_on |= bool(other.forget(superseded, superseded.__getitem__))
         store.drop_if_empty(other)
     for other in copies:
         _forget_copied(other, draft)
@@ -52,7 +54,9 @@ def settle(
 
 
 def forget_newest(store: ReadingStore, stream: Stream, records: int) -> None:
-    _forget_rows(stream, range(max(len(stream) - records, 0), len(stream)))
+    start = stream.positions.stop - records
+    blocks = stream.blocks(range(start, ALL.stop))
+    stream.forget(blocks, lambda block: np.arange(block.start, block.stop) >= start)
     store.drop_if_empty(stream)
 
 
@@ -70,61 +74,97 @@ def unseen(stream: Stream, batch: Batch) -> Batch:
     return batch[firsts]
 
 
-def _forget_rows(stream: Stream, rows: range) -> int:
-    """`rows` count from the oldest that the stream holds."""
-    start, stop = (stream.positions.start + each for each in (rows.start, rows.stop))
-
-    def chosen(block: Block) -> Flags:
-        positions = np.arange(block.start, block.stop)
-        return (positions >= start) & (positions < stop)
-
-    return stream.forget(stream.blocks(range(start, stop)), chosen) if rows else 0
-
-
 def _forget_copied(other: Stream, draft: Stream) -> None:
     """Only if the draft has every record that `other` has of its time."""
     copied: dict[Block, Flags] = {}
-    kinds: set[int] = set()
-    for block, old, new in _pairs(other, draft):
-        copied[block] = np.isin(_hashes(old, other.names), _hashes(new, other.names))
-        during = (old.times >= draft.bounds.earliest) & (old.times <= draft.bounds.latest)
-        if (during & ~copied[block]).any():
-            return
-        sensors = [name for name in other.names if not is_clock_name(name)]
-        cells = _hashes(Batch(old.times * 0, old.columns), sensors)[copied[block]]
-        kinds.update(distinct(cells)[:_FEWEST_KINDS].tolist())
+    sensors = _sensors(other.names)
+    for names in (sensors[:1], sensors):  # one column soon tells most files apart
+        kinds: set[int] = set()
+        for block, old, new in _by_time(other, draft, names):
+            copied[block] = np.isin(_hashes(old, names), _hashes(new, names))
+            during = (old.times >= draft.bounds.earliest) & (old.times <= draft.bounds.latest)
+            if (during & ~copied[block]).any():
+                return
+            kinds.update(distinct(_hashes(old, names, timed=False)[copied[block]])[:_FEWEST_KINDS])
     if len(kinds) >= _FEWEST_KINDS:
         other.forget(copied, copied.__getitem__)
 
 
-def _forget_corrected(other: Stream, draft: Stream) -> None:
-    """Only if they mostly agree. If not, a clock has told the same times twice."""
-    superseded: dict[Block, Flags] = {}
-    sensors, votes = [name for name in other.names if not is_clock_name(name)], 0
-    for block, old, new in _pairs(other, draft):
-        if not (new.times % _MINUTE).any():  # as a spreadsheet saves them
-            old = Batch(old.times - old.times % _MINUTE, old.columns)
+def _compare(pairs: Pairs) -> tuple[int, dict[Block, Flags]]:
+    """How far the two agree, and which old records the new ones repeat or correct.
+
+    If they mostly differ, a logger has started again, or a clock has told the same times twice.
+    """
+    votes, superseded = 0, {}
+    for block, old, new in pairs:
+        sensors = _sensors(old.columns)
         ours, theirs = _hashes(old, sensors), _hashes(new, sensors)
         corrected = new.times[~np.isin(theirs, ours)]
         superseded[block] = np.isin(ours, theirs) | np.isin(old.times, corrected)
         old = old[np.flatnonzero(np.isin(old.times, new.times))]
-        for name in sensors:  # a value that stands still would agree in any case
-            changes = np.diff(cell_hashes(old.column(name)), prepend=np.uint64(0)) != 0
+        for name in sensors:  # a constant or a counter would agree in any case
+            column = old.column(name)
+            changes = np.diff(_cell_hashes(column), prepend=np.uint64(0)) != 0
+            counts_on = np.diff(column.numbers, 2, prepend=[np.nan] * 2) == 0
             agree = np.isin(_hashes(old, [name]), _hashes(new, [name]))
-            votes += int(np.where(agree, 1, -2)[changes & old.column(name).filled].sum())
-    if votes >= 0:
-        other.forget(superseded, superseded.__getitem__)
+            votes += int(np.where(agree, 1, -2)[changes & column.filled & ~counts_on].sum())
+    return votes, superseded
 
 
-def _pairs(other: Stream, draft: Stream) -> Iterator[_Pair]:
+def _by_time(other: Stream, draft: Stream, names: list[str]) -> Pairs:
     for block in other.blocks_during(range(draft.bounds.earliest, draft.bounds.latest + _MINUTE)):
         if again := draft.blocks_during(range(block.earliest - _MINUTE, block.latest + 1)):
-            yield _Pair(block, other.batch(block), Batch.joined(list(map(draft.batch, again))))
+            old = other.batch(block, names)
+            new = Batch.joined([draft.batch(each, names) for each in again])
+            seconds = 0 if (new.times % _MINUTE).any() else old.times % _MINUTE
+            yield block, Batch(old.times - seconds, old.columns), new  # as a spreadsheet cuts them
 
 
-def _hashes(batch: Batch, names: Iterable[str]) -> Hashes:
+def _by_place(other: Stream, draft: Stream) -> Iterator[Pairs]:
+    """The draft may start where the last file did, or wherever its first record is found."""
+
+    def placed(batch: Batch, start: int) -> Batch:
+        return Batch(start + np.arange(len(batch), dtype=np.int64), batch.columns)
+
+    def pairs(shift: int) -> Pairs:
+        for block in other.blocks(range(shift, shift + len(draft))):
+            again = draft.blocks(range(block.start - shift, block.stop - shift))
+            new = placed(Batch.joined(list(map(draft.batch, again))), again[0].start + shift)
+            yield block, placed(other.batch(block), block.start), new
+
+    def cells(batch: Batch) -> Hashes:
+        return _hashes(batch, _sensors(other.names), timed=False)
+
+    blocks = [it for it in other.blocks() if other.last and it.recording == other.last.recording]
+    first, starts = cells(draft.batch(draft.blocks()[0]))[0], [blocks[0].start]
+    for block in blocks:
+        starts += (block.start + np.flatnonzero(cells(other.batch(block)) == first)).tolist()
+        del starts[_STARTS_TRIED:]
+    return map(pairs, set(starts))
+
+
+def _sensors(names: Iterable[str]) -> list[str]:
+    return [name for name in names if not is_clock_name(name)]
+
+
+def _hashes(batch: Batch, names: Iterable[str], *, timed: bool = True) -> Hashes:
     """Of each record's time and cells."""
-    hashes = mixed(batch.times.view(np.uint64))
+    hashes = _mixed((batch.times * timed).view(np.uint64))
     for name in names:
-        hashes = mixed(hashes + cell_hashes(batch.column(name)))
+        hashes = _mixed(hashes + _cell_hashes(batch.column(name)))
     return hashes
+
+
+def _cell_hashes(column: Column) -> Hashes:
+    """To ten digits or so, as spreadsheets drop the last."""
+    values = np.nan_to_num(feature_values(column), nan=np.inf) + 0.0  # which ends -0
+    hashes = _mixed((values.view(np.uint64) + np.uint64(2**19)) >> np.uint64(20))
+    if column.words:
+        words = np.fromiter(map(hash, column.words), np.int64).view(np.uint64)  # of "", 0
+        hashes += np.where(np.isinf(values), words, np.uint64(0))
+    return hashes
+
+
+def _mixed(numbers: Hashes) -> Hashes:
+    hashes: Hashes = (numbers ^ (numbers >> np.uint64(32))) * _ODD
+    return hashes ^ (hashes >> np.uint64(29))

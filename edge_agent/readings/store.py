@@ -1,6 +1,7 @@
 """Holds a device's streams, and writes them to its SD card in batches."""
 
 import json
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -140,6 +141,8 @@ class ReadingStore:
         rows = self._database.execute("SELECT * FROM streams ORDER BY id").fetchall()
         for number, origin, series, room, timing, names in rows:
             identity = Identity(origin, Part(series, room), timing)
-            self.streams[identity] = Stream(self._database, number, identity, json.loads(names))
+            self.streams[identity] = Stream(
+                self._database, number, identity, list(map(sys.intern, json.loads(names)))
+            )
         self.layout_version += 1
         self.rollbacks += 1

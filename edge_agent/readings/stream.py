@@ -1,6 +1,7 @@
 """The records of one file, table, script or topic, in the order in which they came."""
 
 import json
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, pairwise, takewhile
@@ -136,7 +137,11 @@ class Stream(Records):
         found = {name: _unpacked(numbers, words) for name, numbers, words in cells}
         return [found.get(name) or Column.empty(block.stop - block.start) for name in names]
 
-    def batch(self, block: Block) -> Batch:
+    def batch(self, block: Block, names: list[str] | None = None) -> Batch:
+        if names is not None:
+            return Batch(
+                self.times(block), dict(zip(names, self.columns(block, names), strict=True))
+            )
         query = "SELECT name, numbers, words FROM cells WHERE block = ? ORDER BY rowid"
         cells = self._database.execute(query, (block.id,))
         columns = {name: _unpacked(*cell) for name, *cell in cells if name != _TIMES}
@@ -214,7 +219,7 @@ class Stream(Records):
         self._database.execute("DELETE FROM blocks WHERE id = ?", (block.id,))
 
     def _learn_names(self, names: Iterable[str]) -> None:
-        known = list(dict.fromkeys([*self.names, *names]))[:MAX_COLUMNS]
+        known = list(dict.fromkeys([*self.names, *map(sys.intern, names)]))[:MAX_COLUMNS]
         if known != self.names:
             self.names = known
             statement = "UPDATE streams SET names = ? WHERE id = ?"

@@ -62,12 +62,19 @@ class Bookmarks:
 
     def __init__(self, store: ReadingStore, source: str) -> None:
         self._store, self._source = store, source
-        self.at: dict[str, Bookmark] = {}
+        self.packed: dict[str, bytes] = {}  # which takes a tenth of the memory
         self.latest: dict[str, str] = {}  # the place of the file last read for each origin
         self._offsets: dict[int | None, list[int]] = defaultdict(list)  # by the opening
         self._places: dict[tuple[int, int], list[str]] = defaultdict(list)
         for place, packed in store.bookmarks(source).items():
-            self._add(place, Bookmark.unpack(packed))
+            self._add(place, Bookmark.unpack(packed), packed)
+
+    @property
+    def states(self) -> dict[str, list[int]]:
+        return {place: Bookmark.unpack(packed).seen for place, packed in self.packed.items()}
+
+    def at(self, place: str) -> Bookmark | None:
+        return Bookmark.unpack(self.packed[place]) if place in self.packed else None
 
     def fitting(self, file: BinaryIO, size: int) -> Iterator[str]:
         """The places of those that cover this file's start, the furthest first."""
@@ -83,8 +90,8 @@ class Bookmarks:
 
     def put(self, place: str, bookmark: Bookmark) -> None:
         self.vacate(place)
-        self._add(place, bookmark)
-        self._store.set_bookmark(self._source, place, bookmark.pack())
+        self._add(place, bookmark, packed := bookmark.pack())
+        self._store.set_bookmark(self._source, place, packed)
 
     def vacate(self, place: str) -> None:
         """Its bookmark is kept under a spare name, as the file may yet turn up."""
@@ -93,7 +100,8 @@ class Bookmarks:
             self.put(spare, bookmark)
 
     def remove(self, place: str) -> Bookmark | None:
-        if bookmark := self.at.pop(place, None):
+        if bookmark := self.at(place):
+            del self.packed[place]
             self._store.set_bookmark(self._source, place, None)
         if bookmark and bookmark.taken:
             _discard(self._offsets, bookmark.opening, bookmark.offset)
@@ -101,12 +109,12 @@ class Bookmarks:
         return bookmark
 
     def keep_at_most(self, most: int, present: Container[str]) -> None:
-        gone = (place for place in self.at if place not in present)
-        for place in list(islice(gone, max(len(self.at) - most, 0))):
+        gone = (place for place in self.packed if place not in present)
+        for place in list(islice(gone, max(len(self.packed) - most, 0))):
             self.remove(place)
 
-    def _add(self, place: str, bookmark: Bookmark) -> None:
-        self.at[place], self.latest[bookmark.origin] = bookmark, place
+    def _add(self, place: str, bookmark: Bookmark, packed: bytes) -> None:
+        self.packed[place], self.latest[bookmark.origin] = packed, place
         if bookmark.taken:  # a header alone would fit any file
             self._offsets[bookmark.opening].append(bookmark.offset)
             self._places[bookmark.offset, bookmark.checksum].append(place)

@@ -34,7 +34,7 @@ class Files(FileIntake):
         self._ahead = [each for each in ahead if each.file]
         self._lookout = Lookout(source.name, notices)
         self._replaced_at: dict[str, float] = {}
-        self._seen = {place: bookmark.seen for place, bookmark in self._bookmarks.at.items()}
+        self._seen = self._bookmarks.states
         self._loaded_at = store.rollbacks
 
     @property
@@ -52,7 +52,7 @@ class Files(FileIntake):
     def _catch_up(self) -> None:
         if self._loaded_at != self._store.rollbacks:
             self._load()
-            self._seen = {place: bookmark.seen for place, bookmark in self._bookmarks.at.items()}
+            self._seen = self._bookmarks.states
         states, name = self._lookout.states, self.source.name
         absent = f'{name} is not there, or not visible. For a folder, name its files: "logs/*.csv"'
         self._report("", None if states else absent)
@@ -99,7 +99,7 @@ class Files(FileIntake):
 
     def _follow(self, opened: Opened, log: str) -> bool:
         file, path, state, is_rotated = opened
-        own = self._bookmarks.at.get(path)
+        own = self._bookmarks.at(path)
         is_saving = time.monotonic() - self._replaced_at.get(path, -math.inf) < _SAVING_SECONDS
         if own and own.taken and has_only_grown(file, state, own):
             # A file that is being saved anew may be caught half way, and the rest is no newer.
@@ -126,15 +126,15 @@ class Files(FileIntake):
     def _start(self, opened: Opened, log: str) -> None:
         """On a file that no bookmark fits."""
         bookmarks, path = self._bookmarks, opened.path
-        current, is_current = bookmarks.at.get(log), self._is_still_there(log, but_for=path)
+        current, is_current = bookmarks.at(log), self._is_still_there(log, but_for=path)
         if current and current.is_of_format_1 and is_current:
             self._pass_over(opened, current)  # it may have been read, and its bookmark lost
             return
         older = [*takewhile(path.__ne__, self._lookout.rotated.get(log, ()))]
         older = [each for each in older if each in self._lookout.states]
         places = [path] * (path == log) + older[-1:] + [bookmarks.latest.get(log, "")]
-        place = next((each for each in places if each in bookmarks.at), "")
-        before = bookmarks.at.get(place)
+        place = next((each for each in places if each in bookmarks.packed), "")
+        before = bookmarks.at(place)
         is_gone = place not in older and not self._is_still_there(place, but_for=path)
         if replaces := bool(before and before.taken and is_gone):
             self._replaced_at[path] = time.monotonic()
@@ -146,8 +146,8 @@ class Files(FileIntake):
         """The place of this file's bookmark, or else that of a file which it is a copy of."""
         original, room = None, self._room_of(log)
         for place in self._bookmarks.fitting(opened.file, opened.size):
-            bookmark = self._bookmarks.at[place]
-            if self._room_of(bookmark.origin) == room:
+            bookmark = self._bookmarks.at(place)
+            if bookmark and self._room_of(bookmark.origin) == room:
                 if not self._is_still_there(place, but_for=opened.path):
                     return place, None
                 is_dated = any(each.timing == "calendar" for each in bookmark.streams)
@@ -157,15 +157,15 @@ class Files(FileIntake):
 
     def _is_still_there(self, place: str, but_for: str) -> bool:
         """The file whose bookmark is in that place."""
-        with suppress(OSError, KeyError), Path(place).open("rb") as file:
-            state, bookmark = state_of(os.fstat(file.fileno())), self._bookmarks.at[place]
-            is_there = state == bookmark.seen or has_only_grown(file, state, bookmark)
-            return is_there and place != but_for
+        if place != but_for and (bookmark := self._bookmarks.at(place)):
+            with suppress(OSError), Path(place).open("rb") as file:
+                state = state_of(os.fstat(file.fileno()))
+                return state == bookmark.seen or has_only_grown(file, state, bookmark)
         return False
 
     def _is_being_copied(self, opened: Opened, log: str) -> bool:
         """From a log that still holds all its lines, and will then be emptied."""
-        file, size, current = opened.file, opened.size, self._bookmarks.at.get(log)
+        file, size, current = opened.file, opened.size, self._bookmarks.at(log)
         was_renamed = current and current.seen[0] == opened.state[0]
         if was_renamed or [opened.path] != self._lookout.rotated.get(log, [])[-1:]:
             return False
