@@ -129,7 +129,7 @@ def test_a_replacement_has_budget_only_for_its_new_readings(tmp_path, dated):
     assert fleet.train(task()).state == "done"
     fleet.join("a", home="new card", data=log)
     assert "too little privacy budget" in fleet.train(task()).note
-    write(1, 4_000_000_000)
+    write(1, 3_000_000_000)
     assert fleet.train(task()).state == "done"
     assert "too little privacy budget" in fleet.train(task(privacy={"unit": "device"})).note
 

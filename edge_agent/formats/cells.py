@@ -9,7 +9,7 @@ import numpy as np
 from edge_agent.formats.numbers import is_number
 from edge_agent.formats.table import Column
 from edge_agent.formats.units import measure_in
-from fedmq_core.learning.rows import NO_CLASS, class_key
+from fedmq_core.learning.rows import NO_CLASS, class_key, fold
 from fedmq_core.records import Floats, Integers
 
 SWITCH_WORDS = {"true": 1.0, "on": 1.0, "yes": 1.0, "false": 0.0, "off": 0.0, "no": 0.0}
@@ -92,7 +92,7 @@ def as_switch(key: str | float) -> str | float:
 
 def _number_in(word: str) -> float:
     measure = measure_in(word)
-    return measure.number if measure else _NUMBER_WORDS.get(word.lower(), math.nan)
+    return measure.number if measure else _NUMBER_WORDS.get(fold(word).rstrip("."), math.nan)
 
 
 def _is_known(word: str) -> bool:

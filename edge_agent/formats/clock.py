@@ -63,7 +63,7 @@ class Clock:
     @property
     def texts(self) -> list[str]:
         """Its columns that are of no other use. An hour of the day may be a feature too."""
-        dates = () if self.unit or self.columns[1:] else self.columns
+        dates = () if (self.unit and not self.is_on_the_wall) or self.columns[1:] else self.columns
         return [*dates, *(name for name, unit in self.within_the_day if not unit)]
 
     def seconds(self, sheet: Sheet) -> Floats:

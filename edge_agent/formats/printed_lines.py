@@ -101,6 +101,7 @@ class PrintedLines:
 def _out_of_its_array(line: str) -> str:
     """Of JSON with one item on each line."""
     line = line.removesuffix(",")
+    line = line[:-2] + "}" if line.endswith(",}") else line  # as a loop of prints leaves it
     if line.startswith("[{") != line.endswith("}]"):
         return line.removeprefix("[").removesuffix("]")
     return line

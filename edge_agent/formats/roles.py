@@ -49,8 +49,11 @@ class Roles(NamedTuple):
         if long := _long_format(sample, options):
             sensor, value, *tags = long
             room, names = room or next(iter(rooms), None), list(sample)
-            tags += names[names.index("_measurement") :] if "_measurement" in names else devices
-            others = dict.fromkeys(each for each in tags if each not in (sensor, value, room))
+            is_influx = "_measurement" in names
+            tags = names[names.index("_measurement") :] if is_influx else tags + devices
+            others = dict.fromkeys(
+                each for each in tags if is_influx or each not in (sensor, value, room)
+            )
             return cls(sensor, value, room, tuple(others))
         if times is None or room:
             return cls(room=room, tags=tuple(devices[:1]))
