@@ -36,7 +36,7 @@ def minutes(count, start=NOON):
     return list(range(start, start + 60 * count, 60))
 
 
-@pytest.mark.parametrize("first_seed", range(0, 100, 25))
+@pytest.mark.parametrize("first_seed", [0, 25, 50, 4280, 8230])
 def test_a_loggers_life_leaves_exactly_its_readings(tmp_path_factory, first_seed):
     for seed in range(first_seed, first_seed + 25):
         assert live(seed, tmp_path_factory.mktemp("life")) == ([], []), seed

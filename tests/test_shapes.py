@@ -56,6 +56,11 @@ SHAPES = {
     "stamped JSON": lines('{t:%Y-%m-%dT%H:%M:%SZ} {{"Heat": {a}, "Soil damp": {b}}}'),
     "serial monitor": lines("{t:%H:%M:%S}.042 -> {a},{b}", "11:59:59.900 -> Heat,Soil damp"),
     "serial monitor, labelled": lines("{t:%H:%M:%S}.042 -> Heat:{a},Soil damp:{b}"),
+    "Python's log": lines("{t:%Y-%m-%d %H:%M:%S},042 - INFO - dht: Heat={a} Soil damp={b}"),
+    "after `date`": lines("{t:%a %b %d %H:%M:%S UTC %Y} Heat={a} Soil damp={b}"),
+    "after a topic": lines('home/hall {{"Heat": {a}, "Soil damp": {b}}}'),
+    "Python's dict": lines("{{'Heat': {a}, 'Soil damp': {b}, 'ok': True}}"),
+    "stamps in brackets": lines("[{t:%H:%M:%S}] {a},{b}", "[11:59:59] Heat,Soil damp"),
     "line protocol": lines("air,host=pi Heat={a},Soil\\ damp={b}i {s}000000000"),
     "a list": lines(
         '{{"all": [{{"name": "Heat", "value": {a}}}, {{"name": "Soil damp", "value": "{b}"}}]}}'
@@ -97,6 +102,16 @@ CLOCKS = {
     "spaces": lines("{s}   {a}", "time Heat"),
     "spaces in the time": lines("{t:%Y-%m-%d %H:%M:%S} {a}", "time Heat"),
     "spaces, date and time": lines("{t:%Y-%m-%d %H:%M:%S} {c}", "date time Heat"),
+    "spaces in a name": lines("{t:%Y-%m-%d %H:%M:%S}  {a}  {b}", "date  time  Heat  Rel Hum"),
+    "PM apart": lines("{t:%Y-%m-%d,%I:%M,%p},{a}", "date,time,half,Heat"),
+    "a zone apart": lines("{t:%Y-%m-%d %H:%M},+00:00,{a}", "time,offset,Heat"),
+    "digits alone": lines("{t:%Y%m%d%H};{a}", "timestamp;Heat"),
+    "930": lines("{t:%Y%m%d},{t.hour}00,{a}", "date,time,Heat"),
+    "numbers for names": lines("{s},{a},1,2,3", "time,Heat,0.3,1m,2.5"),
+    "in columns": json.dumps({"lat": 1, "hourly": {"time": TIMES, "Heat": HEAT}}),
+    "another delimiter": lines("{s},{a}", "time,Heat").replace(
+        f"{TIMES[2]},-3.5\n{TIMES[3]},7.75", f"time;Heat\n{TIMES[2]};-3,5\n{TIMES[3]};7,75"
+    ),
     "unpadded": lines("{t.year}/{t.month}/{t.day},{t.hour}:0:0,{a}", "date,time,Heat"),
     "an hour apart": lines("{t:%Y%m%d},{t.hour},{a}", "Date,HR,Heat"),
     "all apart": lines("{t:%Y,%m,%d,%H,%M},{a}", "Year,Month,Day,Hour,Minute,Heat"),
@@ -128,6 +143,9 @@ def test_a_file_gives_its_times(log, shape, by_agent):
         ("time", "15 Jan 2027 13:00:00 CET"),
         ("time", "Fri Jan 15 07:00:00 EST 2027"),
         ("time", "2027-01-15 23:00 AEDT"),
+        ("time", "Fri Jan 15 2027 13:00:00 GMT+0100 (Central European Standard Time)"),
+        ("time", "2027-01-15 13:00 Europe/Paris"),
+        ("Time (Asia/Tokyo)", "2027年01月15日 21時00分"),
         ("Timestamp_UTC", "2027-01-15 12:00"),
         ("Time (GMT+1)", "2027-01-15 13:00"),
         ("time (yy-mm-dd, utc)", "27-01-15 12:00"),
@@ -153,18 +171,26 @@ def test_a_time_that_is_in_doubt_stays_off_the_calendar_and_says_why(log, cell, 
     assert remedy in file.problems["dates"]
 
 
-@pytest.mark.parametrize("row", ["{t:%d/%m/%y},{t:%H:%M},{a}°C,{b}%", "{s} {a} {b}", "{a} V;on"])
+@pytest.mark.parametrize(
+    "row", ["{t:%d/%m/%y},{t:%H:%M},{a}°C,{b}%", "{s} {a} {b}", "{a} V;on", "{t:%c},hall,{a} C,OK"]
+)
 def test_a_first_row_of_values_is_not_taken_for_the_header(log, row):
     with pytest.raises(UserError, match="--columns"):
         read_file(log(lines(row)))
 
 
-@pytest.mark.parametrize("column", ["device_id", "Node", "room"])
+@pytest.mark.parametrize("column", ["device_id", "Node", "room", "Raum"])
 def test_devices_that_take_turns_in_one_file_are_rooms(log, column):
     path = log(lines("{s},a,{a}\n{s},b,{b}", f"time,{column},n"))
     assert list(map(float, cells(read_file(path), "n", "b"))) == DAMP
     for whole in (read_file(path, {"room_column": ""}), read_file(path, line_for_line=True)):
         assert [len(feed.stream) for feed in whole.feeds] == [8]
+
+
+def test_devices_in_a_long_table_are_rooms(log):
+    row = "{s},in,T,{a}\n{s},in,RH,1\n{s},out,T,{b}\n{s},out,RH,2"
+    readings = read_file(log(lines(row, "time,sensor,type,value")))
+    assert list(map(float, cells(readings, "T", "out"))) == DAMP
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])

@@ -18,7 +18,7 @@ _DOOR_WORDS = {"open": 1.0, "opened": 1.0, "closed": 0.0, "close": 0.0}
 _ONE_CLASS: dict[str, str | float] = {**SWITCH_WORDS, "opened": "open", "close": "closed"}
 _MISSING_WORDS = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "unavailable", "unknown"}
 _NUMBER_WORDS = SWITCH_WORDS | _DOOR_WORDS
-_TIME_OR_DATE = re.compile(r"\d[-\d/. T]*:\d|\d+[-/.]\w+[-/.]\d")
+_TIME_OR_DATE = re.compile(r"(?:\w{3},? ){0,2}\d[-\d/. T]*:\d|\d+[-/.]\w+[-/.]\d")
 
 
 def means_missing(word: str) -> bool:

@@ -5,10 +5,11 @@ import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import UTC, tzinfo
+from datetime import UTC, timezone, tzinfo
 from functools import lru_cache
 from itertools import repeat
 from typing import get_args
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -31,18 +32,24 @@ from fedmq_core.records import Floats
 
 _CLOCK_NAME = re.compile(
     r"[_@]?(?:(?:unix|epoch|elapsed|log|utc|gmt|local).?)?"
-    r"(?:(?:date.?)?time(?:.?stamp)?|date|ts|epoch|elapsed|uptime|last.(?:changed|updated|seen)"
+    r"(?:(?:date.?)?time(?:.?stamp)?|date|datum|ts|epoch|elapsed|uptime|last.(?:changed|updated|seen)"
     r"|(?:created|recorded|measured).at|(?P<plural>(?:milli|micro)s|(?:milli|micro)?seconds))"
     r"(?:[ _(\[]+(?P<unit>utc|gmt|[mun]?s|μs|sec|seconds|min|h)[)\]]?)?"
 )
-_NESTED_NAME = re.compile(r".+\.(?:ts|time|timestamp|datetime|unixtime|epoch)")
+_NESTED_NAME = re.compile(r"dt|.+\.(?:ts|time|timestamp|datetime|unixtime|epoch)")
 _UNITS = {"ms": 1e-3, "mi": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9, "min": 60, "h": 3600}
-_ZONE_IN_NAME = re.compile(r"(?:gmt|utc)(?:[+-][01]?\d(?::?[0-5]\d)?)?|(?<=\()[a-z]{3,4}(?=\))")
-_ORDERS: dict[str, Order] = {"yy": "year-first", "dd": "day-first", "mm": "month-first"}
-_ORDER_IN_NAME = re.compile(r"yy(?=[-/. ]?mm)|dd(?=[-/. ]?mm)|mm(?=[-/. ]?dd)")
-_PARTS_OF_A_DAY = {("hour", "hr", "hh"): 3600, ("minute", "mm"): 60, ("second", "ss"): 1}
+_ZONE_IN_NAME = re.compile(
+    r"(?:gmt|utc)(?:[+-][01]?\d(?::?[0-5]\d)?)?|(?<=\()[a-z]+(?:/[a-z_]+)?(?=\))"
+)
+_ORDERS: dict[str, Order] = {"y": "year-first", "d": "day-first", "m": "month-first"}
+_ORDER_IN_NAME = re.compile(r"\b(?:y+|d+)[-/.]m+\b|\bm+[-/.]d+\b|yymm|ddmm|mmdd")
+_PARTS_OF_A_DAY = {
+    ("hour", "hr", "hh", "stunde", "heure", "hora"): 3600,
+    ("minute", "mm"): 60,
+    ("second", "ss"): 1,
+}
 _SPREADSHEET_DAYS, _SPREADSHEET_START = range(30_000, 60_000), "1899-12-30"  # 1982 to 2064
-_DAY = 86_400
+_DAY, _HHMM = 86_400, -1  # the latter for a time such as 930
 
 
 @dataclass(frozen=True)
@@ -54,11 +61,12 @@ class Clock:
     order: Order = "day-first"
     zone: tzinfo | None = None
     is_on_the_wall: bool = False  # its times name no zone, so an hour comes twice each autumn
+    endings: tuple[str, ...] = ()  # columns that hold the AM or PM of its times, or their zone
     doubt: str = ""  # that keeps its dates off the calendar
 
     @property
     def names(self) -> list[str]:
-        return [*self.columns, *(name for name, _ in self.within_the_day)]
+        return [*self.columns, *(name for name, _ in self.within_the_day), *self.endings]
 
     @property
     def texts(self) -> list[str]:
@@ -68,6 +76,8 @@ class Clock:
 
     def seconds(self, sheet: Sheet) -> Floats:
         """NaN where a record has no time that can be read."""
+        if self.endings:
+            sheet = _with_endings(sheet, self.texts[-1], self.endings)
         column = sheet[self.columns[0]]
         if self.unit:
             with np.errstate(over="ignore"):
@@ -78,7 +88,10 @@ class Clock:
             seconds = np.zeros(len(column))
             for name, unit in self.within_the_day:
                 part = sheet[name]
-                seconds += part.numbers * unit if unit else _each(part, read_time_of_day)
+                if unit == _HHMM:
+                    seconds += part.numbers // 100 * 3600 + part.numbers % 100 * 60
+                else:
+                    seconds += part.numbers * unit if unit else _each(part, read_time_of_day)
             days = zip(*(texts(sheet[name]) for name in self.columns), strict=True)
             seconds = self._in_days(list(map("-".join, days)), seconds)
         else:
@@ -112,7 +125,7 @@ def is_stopwatch_name(name: str) -> bool:
 def stated_by(name: str) -> tuple[Order | None, tzinfo | None]:
     """By a column's name, such as "Time (DD/MM/YYYY, UTC)"."""
     order, zone = _ORDER_IN_NAME.search(name := fold(name)), _ZONE_IN_NAME.search(name)
-    return _ORDERS[order[0]] if order else None, zone_named(zone[0]) if zone else None
+    return _ORDERS[order[0][0]] if order else None, zone_named(zone[0]) if zone else None
 
 
 def find_clock(sample: Sheet, options: FormatOptions, source: str) -> Clock | None:
@@ -132,7 +145,22 @@ def find_clock(sample: Sheet, options: FormatOptions, source: str) -> Clock | No
     return numbered or next((Clock((each,), "own") for each in times_of_day if each in names), None)
 
 
+def _with_endings(sheet: Sheet, name: str, endings: tuple[str, ...]) -> Sheet:
+    cells = zip(*(texts(sheet[each]) for each in (name, *endings)), strict=True)
+    return sheet | {name: Column(sheet[name].numbers, list(map(" ".join, cells)))}
+
+
+def _is_an_ending(column: Column) -> bool:
+    words = {word.lower() for word in (column.words or [])[:10]}
+    zones = {it for it in words if zone_after_the_time(f"1:00 {it}") == it and zone_named(it)}
+    return bool(words) and words <= {"am", "pm", *zones} - {"z", "wet", "west"}
+
+
 def _parts_of_a_day(sample: Sheet) -> tuple[tuple[str, int], ...]:
+    for name in usual_names(sample, ["time", "hhmm"]):
+        numbers = sample[name].numbers
+        if ((numbers % 100 < 60) & (numbers <= 2400) & (numbers % 1 == 0)).all():
+            return ((name, _HHMM),)
     parts = []
     for usual, unit in _PARTS_OF_A_DAY.items():
         names = usual_names(sample, usual)
@@ -153,7 +181,11 @@ def _of_parts(
 def _of_dates(
     sample: Sheet, name: str, apart: tuple[tuple[str, int], ...], options: FormatOptions
 ) -> Clock | None:
-    if not (column := sample[name]).words and not (apart and is_clock_name(name)):
+    column = sample[name]
+    if not (
+        column.words
+        or (("dat" in fold(name) or is_clock_name(name)) and texts(column)[0].startswith("20"))
+    ):
         return None
     words = list(filter(None, cells := column.words or texts(column)))
     days = _read_in_each_order(cells)
@@ -162,15 +194,19 @@ def _of_dates(
     apart = () if any(":" in word for word in words) else apart
     order, zone = stated_by(" ".join([name, *(each for each, _ in apart)]))
     order, doubt = (stated, "") if (stated := options.dates or order) else _order(days, words)
-    timed = next((sample[each].words for each, unit in apart if not unit), None) or words
-    named = zone_after_the_time(timed[0])
-    is_fixed = zone_named(named) or (zone and not named)
-    if named and not (is_fixed or options.zone or named.upper() in time.tzname):
+    timed = next((each for each, unit in apart if not unit), name)
+    endings = tuple(
+        each for each in sample if _is_an_ending(sample[each]) and ":" in texts(sample[timed])[0]
+    )
+    named = zone_after_the_time(texts(_with_endings(sample, timed, endings)[timed])[0])
+    stated_zone = zone_named(named) if named else zone
+    if named and not (stated_zone or options.zone or named.upper() in time.tzname):
         doubt = f"{named.upper()} could be one of several zones, so its times only order its "
         doubt += 'readings. Set timezone (--timezone), as in "America/Chicago".'
-    zone = (zone_named(named) if apart else None) or zone or options.zone
+    zone = (stated_zone if apart or isinstance(stated_zone, ZoneInfo) else zone) or options.zone
+    is_fixed = isinstance(stated_zone, timezone)
     timing: Timing = "own" if doubt else "calendar"
-    return Clock((name,), timing, None, apart, order, zone, not is_fixed, doubt)
+    return Clock((name,), timing, None, apart, order, zone, not is_fixed, endings, doubt)
 
 
 def _read_in_each_order(cells: list[str]) -> dict[Order, Floats]:
@@ -232,9 +268,9 @@ def _of_numbers(column: Column, name: str, options: FormatOptions) -> Clock | No
 
 
 def _each(column: Column, read: Callable[..., float], *options: object) -> Floats:
-    if column.words is None:
-        return np.full(len(column), np.nan)
-    return np.fromiter(map(read, column.words, *map(repeat, options)), np.float64, len(column))
+    return np.fromiter(
+        map(read, column.words or texts(column), *map(repeat, options)), np.float64, len(column)
+    )
 
 
 def _reads(column: Column, read: Callable[[str], float]) -> bool:

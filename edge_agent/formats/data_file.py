@@ -88,11 +88,9 @@ class DataFile:
             text = line.decode(self._codec, "replace")
             if offset > self._start and (names := names_in(text)):
                 layout = self._layout or self._layout_of(self._head(file, offset))
-                if layout and all(map(is_a_name, layout.names)) and _may_follow(text, layout):
-                    has_rows = bool(layout.sample) and text.split() != names
-                    if is_new_header(names, layout.names, has_rows=has_rows):
-                        self._end, self._is_empty = offset, self._has_no_rows(file, offset, layout)
-                        return offset
+                if layout and layout.is_named and _starts_a_section(text, names, layout):
+                    self._end, self._is_empty = offset, self._has_no_rows(file, offset, layout)
+                    return offset
         self._end = stop
         return stop
 
@@ -134,9 +132,14 @@ class DataFile:
         self._is_settled = len(head) == SAMPLE_LINES and not (clock and clock.timing == "own")
 
 
-def _may_follow(line: str, layout: Layout) -> bool:
-    """A comment is a header only after one that was a comment too."""
-    return not line.startswith("#") or layout.header[0].startswith("#")
+def _starts_a_section(line: str, names: list[str], layout: Layout) -> bool:
+    if line.startswith("#") and not set(layout.names) <= set(names):  # so it is a comment
+        return layout.header[0].startswith("#") and is_new_header(names, layout.names)
+    if names == layout.names:
+        return layout.delimiter not in line and not layout.rewrite
+    return is_new_header(
+        names, layout.names, has_rows=bool(layout.sample) and line.split() != names
+    )
 
 
 def _is_in_another_encoding(head: list[str]) -> bool:

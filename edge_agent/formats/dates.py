@@ -6,6 +6,7 @@ import unicodedata
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from typing import Literal
+from zoneinfo import ZoneInfo, available_timezones
 
 from edge_agent.formats.local_time import local_seconds, on_local_clock
 from fedmq_core.durations import MICROSECONDS
@@ -53,9 +54,12 @@ _HOURS_AHEAD = {  # CST and IST each stand for several zones
 _TIME_OF_DAY = re.compile(
     r"(?<!\d)(\d\d?):(\d\d?)(?::(\d\d?)(?:[.,:](\d+))?)? ?(?:([ap])\.? ?m\b\.?)?"
     r" ?(z\b|(?:utc|gmt)? ?[+-]\d\d?(?::?\d\d)?\b|utc|gmt)?"
-    r"(?: ?\(?(?!oct|sept|sat|at)([a-z]{1,3}t|msk)\b)?"
+    r"(?: ?\(?(?!oct|sept|sat|at)([a-z]{1,3}t|msk|[a-z]+/[a-z_/-]+)\b)?"
 )
 _WITHOUT_COLONS = re.compile(r"(?<=\d)[ _t](\d\d?)[-._]?(\d\d)[-._]?(\d\d)$")
+_ALL_DIGITS = re.compile(r"^(20\d{6})(\d\d)(?:(\d\d)(\d\d)?)?$")
+_FOR_COLONS = re.compile(r"(?<=\d)[h時时分](?=\d\d)")
+_ASIDES = re.compile(r"[年月日分秒]|\([a-z]+ .*")  # the latter spells a zone out
 _OFFSET = re.compile(r"([+-])(\d\d?):?(\d\d)?")
 _TOKENS = re.compile(r"\d+|[^\W\d_]+")
 
@@ -100,7 +104,9 @@ def zone_after_the_time(text: str) -> str:
 
 @lru_cache(64)
 def zone_named(text: str) -> tzinfo | None:
-    """Such as utc, -04:00 or cest."""
+    """Such as utc, -04:00, cest or europe/paris."""
+    if "/" in text:
+        return next((ZoneInfo(it) for it in available_timezones() if it.lower() == text), None)
     if offset := _OFFSET.search(text):
         ahead = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
         return timezone(-ahead if offset[1] == "-" else ahead)
@@ -131,7 +137,12 @@ def _instant(moment: datetime, zone: tzinfo | None) -> float:
 
 
 def _plain(text: str) -> str:
-    return unicodedata.normalize("NFKC", text[:60]).lower()
+    text = text[:60].lower()
+    if text.isdecimal():
+        return _ALL_DIGITS.sub(r"\1 \2:\3:\4", text).replace("::", ":00").rstrip(":")
+    if text.isascii() and "h" not in text and "(" not in text:  # as most are, and far quicker
+        return text
+    return _ASIDES.sub(" ", _FOR_COLONS.sub(":", unicodedata.normalize("NFKC", text)))
 
 
 def _spelled_out(text: str, order: Order) -> datetime:

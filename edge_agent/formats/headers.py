@@ -13,7 +13,7 @@ from fedmq_core.learning.rows import fold
 _BYTES_AT_ONCE = 2**18
 # No cell of it is a number or a time. That is rare, and far quicker to see before it is decoded.
 _WORDY_LINE = re.compile(
-    rb'\n(?:[\d:.]{8,12} -> )?(?!"? *[-+.]?[\d\n{\[])'
+    rb'\n(?:\[?[\d:.]{8,12}(?:\]| -?>) )?(?!"? *[-+.]?[\d\n{\[])'
     rb'(?![^\n]*[,;|\t] *"?[-+.]?\d[-+\d.:/ ]*[,;|\t"\n])([^\n]+)'
 )
 _LINE_ENDS = bytes.maketrans(b"\r\0", b"\n\n")

@@ -9,16 +9,22 @@ from functools import cached_property, partial
 from itertools import pairwise
 
 from edge_agent.formats.cells import is_a_name, is_reading
+from edge_agent.formats.clock import is_clock_name
 from edge_agent.formats.numbers import NumberStyle, is_number
 
 # The comma comes last and loses a tie, since it also turns up inside numbers and names.
 DELIMITERS = "\t;|,"
 MAX_LINES_ABOVE_HEADER = 50
-SERIAL_STAMP = re.compile(r"^(\d\d:\d\d:\d\d(?:\.\d+)?) -> ")  # Arduino's monitor adds it
-# Where only spaces are between cells, a date and its time may be one cell or two.
+SERIAL_STAMP = re.compile(r"^\[?(\d\d:\d\d:\d\d(?:\.\d+)?)(?:\]| -?>) ")  # as a monitor adds
+# Where only spaces are between cells, a date and its time may be one cell or two,
+# and so may a name of two words.
 WAYS_TO_SPACE: list[Callable[[str], str]] = [
-    partial(re.compile(rf"(?<=\S){but} +(?=\S)").sub, "\t")
-    for but in ("", r"(?!(?<=[-/.]\d\d) \d\d?:|(?<=[-/.]\d{4}) \d\d?:| [AP]M\b)")
+    partial(re.compile(rf"(?<=\S)(?:{space})(?=\S)").sub, "\t")
+    for space in (
+        " +",
+        r"(?!(?<=[-/.]\d\d) \d\d?:|(?<=[-/.]\d{4}) \d\d?:| [AP]M\b) +",
+        r" {2,}|(?<=\d) (?=[-\d])",
+    )
 ]
 
 
@@ -53,8 +59,12 @@ class Layout:
 
     @property
     def is_named(self) -> bool:
-        names = list(filter(None, self.names))
-        return 2 * sum(map(is_a_name, names)) > len(names)
+        """Numbers may name columns, such as a spectrum's, beside a name for the clock."""
+        names, below = list(filter(None, self.names)), self.sample[0] if self.sample else []
+        pairs = zip(self.names, below[self.has_row_names :], strict=False)
+        over_values = [name for name, cell in pairs if not is_a_name(cell) and is_a_name(name)]
+        are_words = 2 * sum(map(is_a_name, names)) > len(names) and (over_values or not below)
+        return bool(are_words or any(map(is_clock_name, over_values)))
 
     @property
     def fits(self) -> bool:
@@ -123,7 +133,7 @@ def _likeliest(lines: list[str]) -> Layout | None:
 
 def _named_layout(lines: list[str], names: list[str]) -> Layout:
     split = {each: [split_line(line, each) for line in lines] for each in DELIMITERS}
-    delimiter = max(split, key=lambda each: sum(len(row) >= len(names) for row in split[each]))
+    delimiter = max(split, key=lambda it: sum(min(len(row), len(names)) for row in split[it]))
     return Layout(delimiter, 0, names, [row for row in split[delimiter] if _has_values(row)])
 
 
@@ -163,7 +173,7 @@ def _split_by(delimiter: str, lines: list[str]) -> Layout | None:
             for cell in map(str.strip, row)
             if cell and is_a_name(cell) and not is_reading(cell)
         }
-        names = sum(not word.endswith(":") for word in words)
+        names = sum(not re.search(r":$|[a-z]:\d", word) for word in words)
         return min(names, width), len(row) == width, not row[0].startswith("#"), line + 1 in rows
 
     # Of equals `max` keeps the first, which is the header rather than the units under it.

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Sequence
 from itertools import chain, repeat
 from typing import Any, TypeGuard
@@ -22,6 +23,8 @@ _SENML_RELATIVE_BELOW = 2**28  # RFC 8428, section 4.5.3
 
 Fields = dict[str, Any]  # of numbers, text, booleans and None
 
+_IN_JSON = {"'": '"', "True": "true", "False": "false", "None": "null", "nan": "null"}
+_PYTHONS_WORDS = re.compile(r"'|(?<=: )(?:True|False|None|nan)")
 _JSON = json.JSONDecoder(parse_int=float)
 _NUMBERS = frozenset([float, int])
 _NESTING = frozenset([dict, list])
@@ -30,6 +33,8 @@ _STYLE = NumberStyle(frozenset("."))
 
 def read_json(text: str, now: float = math.nan) -> list[Fields]:
     """`text` has no space around it. Raises ValueError."""
+    if text.startswith("{'"):  # as Python prints it
+        text = _PYTHONS_WORDS.sub(lambda word: _IN_JSON[word[0]], text)
     records, end = read_json_at(text, 0, now)
     if end < len(text):
         raise ValueError("more follows it")
@@ -43,9 +48,7 @@ def read_json_at(text: str, start: int, now: float) -> tuple[list[Fields], int]:
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     if isinstance(document, dict):
-        if list not in map(type, document.values()):
-            return [_record(document)], end
-        if not (batch := next(filter(_is_a_batch, document.values()), None)):
+        if _NESTING.isdisjoint(map(type, document.values())) or not (batch := _batch_in(document)):
             return [_record(document)], end
         shared = {key: each for key, each in document.items() if type(each) not in _NESTING}
         return [_record(shared | each) for each in batch], end
@@ -85,17 +88,29 @@ def _are_objects(value: object) -> TypeGuard[list[Fields]]:
     return isinstance(value, list) and set(map(type, value)) == {dict}
 
 
-def _is_a_batch(value: object) -> bool:
-    """Of records with times of their own, as from Telegraf or ThingSpeak."""
-    return _are_objects(value) and any(map(is_clock_name, value[0])) and not _by_name(value)
+def _batch_in(document: Fields) -> list[Fields]:
+    """Of records with times of their own, as from Telegraf, or in a list for each column."""
+    for value in (document, *document.values()):
+        if type(value) is dict and list in map(type, value.values()):
+            lists = {key: each for key, each in value.items() if type(each) is list}
+            if any(map(is_clock_name, lists)) and len(set(map(len, lists.values()))) == 1:
+                rows = zip(*lists.values(), strict=True)
+                return [dict(zip(lists, row, strict=True)) for row in rows]
+        elif _are_objects(value) and any(map(is_clock_name, value[0])):
+            return [] if usual_names(value[0], VALUE_NAMES) and _by_name(value) else value
+    return []
 
 
 def _by_name(items: list[Fields]) -> Fields:
-    """Of a list in which each item has another sensor's name, and its value."""
-    names, values = (usual_names(items[0], usual) for usual in (SENSOR_NAMES, VALUE_NAMES))
-    keys = (key for key in names if len({str(item.get(key)) for item in items}) == len(items))
-    key = next(keys, None) if values else None
-    return {str(item.get(key)): item.get(values[0]) for item in items} if key else {}
+    """Of a list in which each item has another sensor's name. Their order may vary."""
+    texts = [key for key, value in items[0].items() if type(value) is str]
+    values = usual_names(items[0], VALUE_NAMES)
+    for key in [*usual_names(texts, SENSOR_NAMES), *texts]:
+        names = [str(item.get(key)) for item in items]
+        if len(set(names)) == len(items) and not (key in values or is_clock_name(key)):
+            cells = (item.get(values[0]) if values else item for item in items)
+            return dict(zip(names, cells, strict=True))
+    return {}
 
 
 def _flattened(document: Fields, prefix: str = "", depth: int = 1) -> Fields:

@@ -14,18 +14,23 @@ from edge_agent.formats.payloads import TIMESTAMP, Fields, read_json, sheet_of
 from edge_agent.formats.table import BLOCK_CELLS, SERIES, Sheet
 from edge_agent.formats.units import known_unit
 
-_TIME = r"(?:\d[-\d/.]{5,9}[ T])?\d\d?:\d\d[\d:.]*(?:Z|[+-][\d:]{2,5})?"
-_STAMP = re.compile(rf"\[?({_TIME}|\d{{10,13}}(?:\.\d+)?)\]?(?:\s*(?:->|[-:,;|])\s*|\s+)")
+_TIME = r"(?:\d[-\d/.]{5,9}[ T])?\d\d?:\d\d[\d:.]*(?:,\d{3}(?= ))?(?:Z|[+-][\d:]{2,5})?"
+_SPELT_TIME = r"[A-Z][a-z]{2}[ ,\w]{2,16}\d\d:\d\d:\d\d(?: [A-Z]{3,4}\b)?(?: \d{4})?"
+_STAMP = re.compile(
+    rf"\[?({_TIME}|{_SPELT_TIME}|\d{{10,13}}(?:\.\d+)?)\]?(?:\s*(?:->|[-:,;|>])\s*|\s+)"
+)
 _ESCAPED = r"(?:\\.|[^\\ ,=])+"
 _LINE_PROTOCOL = re.compile(
     rf'({_ESCAPED}(?:,{_ESCAPED}={_ESCAPED})*) ({_ESCAPED}=(?:"[^"]*"|\\.|[^\\ "])+)(?: (\d+))?'
 )
 _WORD = r"[^\W\d](?:\\.|[\w./%-]){0,99}"
+_TOKEN = r'(?:\\.|[^\s,;&|"=])++(?!=)'
 _PAIR = re.compile(
     rf"(?<![\w./%-])((?:{_WORD} (?:\d\d? )?){{0,3}}{_WORD}(?: \d\d?)?(?: ?\([^()]{{1,20}}\))?)"
-    rf' ?[=:]\s{{0,9}}("[^"]*"|{_TIME}|-?\d+,\d+(?![\w=,])|(?:\\.|[^\s,;&|"])+)'
+    rf' ?[=:]\s{{0,9}}("[^"]*"|{_TIME}|-?\d+,\d+(?![\w=,])|{_TOKEN})'
 )
 _UNIT = re.compile(r" ([^\s,;&|:=]{1,9})(?![^\s,;&|])(?! ?[=:])")
+_AFTER_ITS_TOPIC = re.compile(r'([^\s,;"{]+) (?=\{")')  # as mosquitto_sub -v prints it
 _TYPED_NUMBER = re.compile(r"(-?\d+)[iu]")
 
 
@@ -110,8 +115,10 @@ def _out_of_its_array(line: str) -> str:
 def _is_printed(line: str) -> bool:
     """And not a row of a table, of which one cell has such text."""
     line = line[stamp.end() :] if (stamp := _STAMP.match(line)) else line
-    if line.startswith(("{", "[{")) or len(line) > 10_000:
-        return line.startswith(("{", "[{"))
+    if (is_json := line.startswith(("{", "[{"))) or len(line) > 10_000:
+        return is_json
+    if _AFTER_ITS_TOPIC.match(line):
+        return True
     has_readings = any(is_reading(_unwrapped(value)) for _, value in _PAIR.findall(line))
     is_all_pairs = not re.search(r"[,;|\t] *[-+]?\d", "," + _PAIR.sub("", line))
     return has_readings and bool(is_all_pairs or _LINE_PROTOCOL.fullmatch(line))
@@ -126,6 +133,8 @@ def _named(line: str, now: float) -> list[Fields]:
     if stamp := _STAMP.match(line):
         records = _named(line[stamp.end() :], now) if not _STAMP.match(line, stamp.end()) else []
         return [{TIMESTAMP: stamp[1]} | record for record in records]
+    if topic := _AFTER_ITS_TOPIC.match(line):
+        return [{SERIES: topic[1]} | record for record in read_json(line[topic.end() :], now)]
     if point := _LINE_PROTOCOL.fullmatch(line):
         time = {TIMESTAMP: float(point[3])} if point[3] else {}
         return [{SERIES: point[1], **_pairs(point[1]), **_pairs(point[2]), **time}]

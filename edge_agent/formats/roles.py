@@ -10,7 +10,7 @@ from edge_agent.formats.cells import stray_words, texts
 from edge_agent.formats.clock import is_clock_name
 from edge_agent.formats.names import match_names, usual_names
 from edge_agent.formats.options import FormatOptions
-from edge_agent.formats.table import SERIES, Batch, Part, Sheet
+from edge_agent.formats.table import SERIES, Batch, Column, Part, Sheet
 from fedmq_core.learning.rows import fold
 from fedmq_core.records import Floats
 
@@ -20,9 +20,10 @@ _QUANTITY_NAMES = (
 )
 SENSOR_NAMES = (
     *_QUANTITY_NAMES,
-    *("sensor_name", "sensor", "sensor_id", "name", "series", "item", "key", "tag", "channel"),
+    *("sensor_name", "sensor", "sensor_id", "name", "series", "item", "key", "channel"),
+    *("tag", "tag_name", "tagname", "point"),
 )
-VALUE_NAMES = ("_value", "value", "reading", "val", "payload", "state")
+VALUE_NAMES = ("_value", "value", "reading", "val", "payload", "state", "result", "wert")
 _ROOM_NAMES = ("room", "location")
 _DEVICE_NAMES = tuple(
     device + end
@@ -44,21 +45,23 @@ class Roles(NamedTuple):
         """Without `times`, the sample is one message, which cannot show if devices take turns."""
         stated = match_names(sample, filter(None, [options.room_column]))
         room = next(iter(stated.values()), None)
-        devices = usual_names(sample, _DEVICE_NAMES) if options.room_column is None else []
-        rooms = usual_names(sample, _ROOM_NAMES) if options.room_column is None else []
-        if long := _long_format(sample, options):
-            sensor, value, *tags = long
-            room, names = room or next(iter(rooms), None), list(sample)
-            is_influx = "_measurement" in names
-            tags = names[names.index("_measurement") :] if is_influx else tags + devices
-            others = dict.fromkeys(
-                each for each in tags if is_influx or each not in (sensor, value, room)
-            )
-            return cls(sensor, value, room, tuple(others))
-        if times is None or room:
-            return cls(room=room, tags=tuple(devices[:1]))
-        found = (name for name in [*devices, *rooms] if _take_turns(texts(sample[name]), times))
-        return cls(room=next(found, None), is_room_found=True)
+        finds_rooms, names = options.room_column is None, list(sample)
+        nested = {name.rpartition(".")[2]: name for name in reversed(names)}
+        devices = [nested[name] for name in usual_names(nested, _DEVICE_NAMES) if finds_rooms]
+        rooms = usual_names(sample, _ROOM_NAMES) if finds_rooms else []
+        if not (long := _long_format(sample, options)):
+            if times is None or not finds_rooms:
+                return cls(room=room, tags=tuple(devices[:1]))
+            turns = (it for it in [*devices, *rooms] if _take_turns(texts(sample[it]), times))
+            return cls(room=next(turns, None) or _key_of(sample, times, SERIES), is_room_found=True)
+        sensor, value, *tags = long
+        room = room or next(iter(rooms), None)
+        if "_measurement" in names:
+            return cls(sensor, value, room, tuple(names[names.index("_measurement") :]))
+        if finds_rooms and not room and times is not None:
+            room = _key_of({it: sample[it] for it in names if it != value}, times, sensor)
+        tags = [it for it in dict.fromkeys(tags + devices) if it not in (sensor, value, room)]
+        return cls(sensor, value, room, tuple(tags))
 
     def parts(self, batch: Batch) -> Iterator[tuple[Part, Batch]]:
         sensor, value, sheet = self.sensor, self.value, batch.columns
@@ -117,6 +120,17 @@ def _long_format(sample: Sheet, options: FormatOptions) -> list[str]:
 
 def _named(sample: Sheet, stated: str | None, usual: tuple[str, ...]) -> list[str]:
     return list(match_names(sample, [stated]).values()) if stated else usual_names(sample, usual)
+
+
+def _key_of(sample: Sheet, times: Floats, sensor: str) -> str | None:
+    """If most times come again for one sensor: a column that tells those records apart."""
+    keys = list(zip(times, texts(sample.get(sensor) or Column.empty(len(times))), strict=True))
+    for name, column in sample.items() if 3 * len(set(keys)) <= 2 * len(keys) else ():
+        cells = texts(column)
+        is_key = stray_words(column) or fold(name).endswith(("id", "number", "channel"))
+        if is_key and len(set(zip(keys, cells, strict=True))) == len(keys) >= 2 * len(set(cells)):
+            return name
+    return None
 
 
 def _take_turns(devices: list[str], times: Floats) -> bool:

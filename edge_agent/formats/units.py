@@ -8,9 +8,11 @@ from edge_agent.formats.table import Column
 from fedmq_core.learning.rows import fold
 
 _PREFIXES = {"": 1, "m": 1e-3, "k": 1e3, "M": 1e6, "G": 1e9, "u": 1e-6}
-_PREFIXED = ("W", "Wh", "V", "A", "VA", "Hz", "B")
+_PREFIXED = ("W", "Wh", "V", "A", "VA", "Hz", "Ω", "B")
 _SIZES: dict[str, dict[str, float]] = {  # of each quantity's units, in the one that it is named by
     **{unit: {prefix + unit: size for prefix, size in _PREFIXES.items()} for unit in _PREFIXED},
+    "B": {"B": 1, "kB": 1e3, "MB": 1e6, "GB": 1e9, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30},
+    "mm/h": {"mm/h": 1, "in/h": 25.4},
     "°C": {"°C": 1, "°F": 5 / 9, "K": 1},
     "Pa": {"Pa": 1, "hPa": 100, "kPa": 1e3, "mbar": 100, "bar": 1e5, "psi": 6894.757}
     | {"inHg": 3386.389, "mmHg": 133.3224},
@@ -32,7 +34,6 @@ _SPELLINGS = {unit.lower(): unit for unit in reversed(_QUANTITIES)} | {
     "lux": "lx",
     "kph": "km/h",
     "kmh": "km/h",
-    "mb": "MB",
 }
 _DEGREES = re.compile(r"^(?:[°o'*]|deg) ?(?=[cf]$)|^[o'*]$")
 _MEASURE = re.compile(

@@ -36,7 +36,8 @@ class Report:
             "skipped": self._skipped.total(),
             "skipped_because": dict(self._skipped),
             "columns": {
-                name: {"count": it.count, "mean": it.mean} | ({"unit": it.unit} if it.unit else {})
+                name: {"count": it.count, "mean": it.mean}
+                | ({"unit": it.unit, "units": it.units} if it.unit else {})
                 for name, it in columns
                 if it.count
             },

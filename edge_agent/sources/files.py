@@ -108,6 +108,7 @@ class Files(FileIntake):
         self._readers.pop(path, None)
         self._undo_other_settings(opened)
         if is_rotated and self._is_being_copied(opened, log):
+            self._bookmarks.vacate(path)
             return False
         place, original = self._identify(opened, log)
         if own and own.taken and place != path and not is_rotated:
@@ -132,7 +133,7 @@ class Files(FileIntake):
             return
         older = [*takewhile(path.__ne__, self._lookout.rotated.get(log, ()))]
         older = [each for each in older if each in self._lookout.states]
-        places = [path] * (path == log) + older[-1:] + [bookmarks.latest.get(log, "")]
+        places = [path] * (path == log) + older[::-1] + [bookmarks.latest.get(log, "")]
         place = next((each for each in places if each in bookmarks.packed), "")
         before = bookmarks.at(place)
         is_gone = place not in older and not self._is_still_there(place, but_for=path)
