@@ -12,6 +12,7 @@ from edge_agent.state import StateDirectory
 from tests.support.fleets import run
 from tests.support.format_sample import enrol
 from tests.support.sources import NOON
+from tests.support.waiting import wait_for
 
 TASK = """
 label = "state"
@@ -135,3 +136,21 @@ def test_a_recipe_goes_from_the_task_through_the_model_file_to_predict(tmp_path)
     ]
     assert len(right) < len(rows)
     assert np.mean(right) == report["accuracy"]
+
+
+def test_check_shows_at_once_what_a_running_agent_has_heard_and_skipped(fleet):
+    fleet.fedmq("init")
+    fleet.start_broker()
+    fleet.start_daemon("coordinator")
+    fleet.join("pi", fleet.fedmq("invite", "pi").stdout.strip())
+    state = StateDirectory(fleet.folder / "pi")
+    script = "import time; time.sleep(1); print('t=21.5'); print('1,2,3'); time.sleep(99)"
+    state.save_settings({"source": [{"command": [sys.executable, "-c", script]}]})
+    fleet.start_agent("pi")
+    wait_for(lambda: "connected" in fleet.log("pi"))
+
+    def report():
+        return json.loads(agent(state, "check", "--json").stdout)
+
+    assert report()["columns"]["t"] == {"count": 1, "mean": 21.5}
+    assert "`columns`" in next(iter(wait_for(lambda: report()["skipped_because"])))

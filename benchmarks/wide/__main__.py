@@ -21,6 +21,7 @@ MEASURES = [
     predicting.api,
     predicting.export,
     intake.intake,
+    intake.neighbour,
     intake.jobs,
     intake.label,
     live.latency,

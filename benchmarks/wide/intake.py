@@ -1,7 +1,10 @@
 """An agent takes in each kind of source, trains on a large log, and is given labels."""
 
 import gzip
+import shutil
+import sqlite3
 import time
+from contextlib import closing
 from itertools import islice
 
 from benchmarks.versus.meter import PATIENCE_SECONDS, cpu_seconds
@@ -64,6 +67,24 @@ def intake(bench):
                     _publish(device, log, topics)
                 _wait_for_records(device, log.rows)
                 yield title, {"CPU s": cpu_seconds([agent]), "MiB": peak_mib(agent)}
+
+
+def neighbour(bench):
+    """A table's owner writes through a rollback journal, while an agent imports a million rows."""
+    million = SIZES["A million rows"]
+    table = shutil.copy(bench.file(million._replace(style="SQLite")), bench.folder())
+    source, waits = {"sqlite": table, "table": "log"}, []
+    with (
+        Device(bench.folder()) as device,
+        closing(sqlite3.connect(table, timeout=5, isolation_level=None)) as database,
+        device.running(source, store=PROMPTLY),
+    ):
+        while (device.stored_records() or 0) < million.rows:
+            started = time.perf_counter()
+            database.execute("INSERT INTO log SELECT * FROM log WHERE rowid = 1")
+            waits.append(time.perf_counter() - started)
+            time.sleep(0.02)
+    yield "A writer beside an import", {"writes": len(waits), "longest wait, s": max(waits)}
 
 
 def jobs(bench):

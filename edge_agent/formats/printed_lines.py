@@ -92,7 +92,7 @@ class PrintedLines:
                 found = _named(_out_of_its_array(line.strip()), math.nan)
             except ValueError:
                 found = []
-            if not (found or line.strip() in "[]"):
+            if not (any(found) or line.strip() in "[]"):
                 skipped[DAMAGED if line == UNREADABLE else "lines without named values"] += 1
                 found = [{}] * self.forgiving
             records += found
