@@ -240,6 +240,14 @@ def test_a_period_of_a_logs_own_clock_cannot_pay_in_parts(tmp_path, terms):
     assert train(range(0, 150, 10), **terms) == [120, 130, 140]
 
 
+def test_a_log_that_is_saved_again_on_a_shifted_clock_brings_no_budget(tmp_path):
+    device, following = Device(), Following(file=(path := tmp_path / "log.csv"))
+    for shift in range(3):
+        lines = (f"{600 * n + 10**6 * shift},{n * n % 97 + shift},on\n" for n in range(60))
+        path.write_text("seconds,n,y\n" + "".join(lines))
+        assert bool(device.train_on(following.poll())) == (not shift)
+
+
 @pytest.mark.parametrize("order", [(True, False), (False, True)], ids=["lost", "gained"])
 def test_neither_losing_dates_nor_gaining_them_brings_budget(tmp_path, order):
     device, path, used = Device(), tmp_path / "log.csv", []

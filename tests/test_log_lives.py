@@ -198,6 +198,58 @@ def test_a_sources_key_is_that_of_format_1():
     assert Source(file="/logs/a.csv", dates="day-first").key == "a144407ef0fcb280"
 
 
+def test_a_switch_that_goes_to_and_fro_keeps_each_days_log(tmp_path):
+    following, log = Following(file=tmp_path / "log.csv"), tmp_path / "log.csv"
+    for day in range(3):
+        lines = (f"09:{n:02}:{day:02},{['open', 'closed'][n % 2]}\n" for n in range(30))
+        log.write_text("time,door\n" + "".join(lines))
+        assert len(following.cells("door")) == 30 * (day + 1)
+
+
+def test_a_copy_that_is_brought_up_to_date_counts_once(tmp_path):
+    following, text = Following(file=tmp_path / "*.csv"), table(minutes(600)).splitlines(True)
+    for lines in (200, 400, 600):
+        (tmp_path / "log.csv").write_text("".join(text[: lines + 1]))
+        following.poll()
+        shutil.copy(tmp_path / "log.csv", tmp_path / "backup.csv")
+        assert len(following.cells("level")) == lines
+
+
+def test_a_wider_pattern_reads_nothing_again(tmp_path):
+    for seed, name in enumerate(["log.csv.1", "log.csv"]):
+        (tmp_path / name).write_text(table(minutes(99), seed=seed, stamp=lambda _: "x"))
+    for pattern in ("log.csv", "*.csv"):
+        following = Following(file=tmp_path / pattern, database=tmp_path / "db")
+        assert len(following.cells("level")) == 198
+        following.store.save()
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda text: text.replace("level", "Level"),
+        lambda text: text.replace(",0.126\n", ",99.5\n"),
+        lambda text: text.replace(f"\n{NOON + 600},", f"\nread failed,level\n{NOON + 600},"),
+    ],
+)
+def test_an_edit_and_its_undoing_each_leave_the_files_readings(tmp_path, edit):
+    following, text = Following(file=tmp_path / "log.csv"), table(minutes(200))
+    for version in (text, edit(text), text):
+        (tmp_path / "log.csv").write_text(version)
+        found = following.cells("level")
+        assert found == cells(read_file(tmp_path / "log.csv"), "level") or "Level" in version
+        assert len(found) == 200
+
+
+def test_a_file_that_gains_a_column_of_rooms_counts_once(tmp_path):
+    following, log = Following(file=tmp_path / "log.csv"), tmp_path / "log.csv"
+    log.write_text(text := table(minutes(200)))
+    following.poll()
+    lines = (f"{line},{'ab'[n % 2]}\n" for n, line in enumerate(text.splitlines()[1:]))
+    log.write_text("time,level,room\n" + "".join(lines))
+    assert (len(following.cells("level")), len(following.cells("level", "a"))) == (200, 100)
+
+
 @pytest.fixture
 def database(tmp_path):
     with closing(sqlite3.connect(tmp_path / "db", isolation_level=None)) as database:
@@ -258,3 +310,11 @@ def test_a_live_database_behind_a_link_gives_its_newest_rows(tmp_path, database)
     database.execute("INSERT INTO log VALUES (?, 1, 'on')", [NOON + 30_000])
     (tmp_path / "link").symlink_to(tmp_path / "db")
     assert Following(sqlite=tmp_path / "link", table="log").cells("state")[-1] == "on"
+
+
+def test_a_correction_to_most_of_a_tables_rows_replaces_them(tmp_path, database):
+    following = Following(sqlite=tmp_path / "db", table="log")
+    following.poll()
+    database.execute("UPDATE log SET level = -1 WHERE rowid > 26000")
+    levels = following.cells("level")
+    assert (len(levels), levels.count("-1")) == (30_000, 4000)

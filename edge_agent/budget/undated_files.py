@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_agent.formats.table import Column
-from edge_agent.readings.stream import Records
+from edge_agent.readings.stream import RECORDINGS_A_FILE, Records
 from edge_agent.rows.permit import overlap, positions_of
 from fedmq_core.database import Database
 from fedmq_core.systemd.notify import systemd
@@ -20,7 +20,7 @@ from fedmq_core.systemd.notify import systemd
 
 class _Entry(NamedTuple):
     records: int = 0
-    recording: int | None = None
+    recording: int = 0
     digest: bytes = b""
     salt: bytes = b""
 
@@ -44,11 +44,10 @@ class UndatedFiles:
     def knows(self, stream: Records) -> bool:
         """Whether all of its records are where they were, or have been added at its end."""
         records, recording, digest, _ = self._entry(stream)
-        # The store puts a file that has replaced another after it, as a new recording. With a
-        # clock, any that is saved again falls into the periods that have paid already.
-        goes_on = (self._by_time and stream.timing == "own") or (
-            stream.last and stream.last.recording == recording
-        )
+        # The store puts a file that has replaced another after it, as a new recording. A jump of
+        # its clock starts one too, but one period must not decide what the others have paid.
+        step = RECORDINGS_A_FILE if self._by_time and stream.timing == "own" else 1
+        goes_on = stream.last and records and stream.last.recording // step == recording // step
         return bool(
             goes_on
             and records <= len(stream)

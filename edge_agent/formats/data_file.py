@@ -55,7 +55,10 @@ class DataFile:
     @property
     def reading(self) -> str:
         """Changes with all that decides what a line of this section means."""
-        return digest(json.dumps([self._text.facts, self.shape.facts]).encode()).hex()[:16]
+        options = self._options.model_dump(
+            include=set(FormatOptions.model_fields), exclude_defaults=True
+        )
+        return digest(json.dumps([self._text.facts, self.shape.facts, options]).encode()).hex()[:16]
 
     def seek(self, file: BinaryIO, start: int, stop: int) -> None:
         """To the section that has the line before `start`."""

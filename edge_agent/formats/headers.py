@@ -50,5 +50,11 @@ def is_new_header(names: Sequence[str], header: Sequence[str], *, has_rows: bool
     new, old = ([fold(name) for name in each if name] for each in (names, header))
     shared = len({name for name in new if not is_reading(name)}.intersection(old))
     is_timed, was_timed = (any(map(is_clock_name, each)) for each in (new, old))
+    if (
+        was_timed
+        and not is_timed
+        and all(a == b or a not in old for a, b in zip(new, old, strict=False))
+    ):
+        return False  # such as "read failed,temp,hum", which would move no column
     is_alike = is_timed if was_timed else 2 * shared >= min(len(new), len(old))
     return bool(new) and new != old and (shared > 1 or (has_rows and is_alike))

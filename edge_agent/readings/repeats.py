@@ -1,6 +1,7 @@
 """Keeps a reading that comes again from being stored twice. What is in doubt is kept."""
 
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +15,8 @@ from fedmq_core.durations import MICROSECONDS
 from fedmq_core.records import Flags
 
 _MINUTE = 60 * MICROSECONDS
-_FEWEST_KINDS = 3  # of record in a copy; two sensors that stand still agree too
-_FEWEST_ALIKE = 8  # records, where only their values can show that they are the same
+_FEWEST_CHANGES = 4  # that must agree, as two sensors that stand still agree too
+_FEWEST_RECORDS = 8  # where only their values can show that they are the same
 _STARTS_TRIED = 8
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
@@ -24,21 +25,29 @@ Pairs = Iterator[tuple[Block, Batch, Batch]]  # a block, its records, and a draf
 
 
 def settle(
-    store: ReadingStore, draft: Stream, versions: Iterable[Stream], copies: Iterable[Stream]
+    store: ReadingStore,
+    draft: Stream,
+    versions: Iterable[Stream],
+    copies: Iterable[Stream],
+    *,
+    is_sure: bool,
 ) -> None:
-    """Puts `draft` in the store, in place of what it repeats.
+    """Puts `draft` in the store, in place of what it repeats. One path keeps one stream.
 
-    `versions` were read from the file that it has replaced, and `copies` from any other. What
-    comes from one path stays one stream.
+    `versions` were read from the file that it has replaced, and `copies` from any other.
+    `is_sure`, records of one time are known to be the same.
     """
     goes_on = False
     for other in versions:
-        are_dated = draft.timing == other.timing == "calendar"
-        ways = [_by_time(other, draft, other.names)] if are_dated else _by_place(other, draft)
-        votes, superseded = max(map(_compare, ways), key=lambda found: found[0])
-        records = sum(int(each.sum()) for each in superseded.values())
-        if min(votes, records) >= (0 if are_dated else _FEWEST_ALIKE):
-            goes_on |= bool(other.forget(superseded, superseded.__getitem__))
+        if draft.timing == other.timing == "calendar":
+            is_split = other.identity != draft.identity  # so other rooms have its times too
+            votes, superseded = _compare(_by_time(other, draft, other.names), exactly=is_split)
+            agree = votes >= 0 or is_sure or is_split
+        else:
+            votes, superseded = max(map(_compare, _by_place(other, draft)), key=itemgetter(0))
+            records = sum(int(each.sum()) for each in superseded.values())
+            agree = votes >= _FEWEST_CHANGES and records >= _FEWEST_RECORDS
+        goes_on |= agree and bool(other.forget(superseded, superseded.__getitem__))
         store.drop_if_empty(other)
     for other in copies:
         _forget_copied(other, draft)
@@ -79,18 +88,18 @@ def _forget_copied(other: Stream, draft: Stream) -> None:
     copied: dict[Block, Flags] = {}
     sensors = _sensors(other.names)
     for names in (sensors[:1], sensors):  # one column soon tells most files apart
-        kinds: set[int] = set()
+        changes = 0
         for block, old, new in _by_time(other, draft, names):
             copied[block] = np.isin(_hashes(old, names), _hashes(new, names))
             during = (old.times >= draft.bounds.earliest) & (old.times <= draft.bounds.latest)
             if (during & ~copied[block]).any():
                 return
-            kinds.update(distinct(_hashes(old, names, timed=False)[copied[block]])[:_FEWEST_KINDS])
-    if len(kinds) >= _FEWEST_KINDS:
+            changes += len(np.diff(_hashes(old, names, timed=False)[copied[block]]).nonzero()[0])
+    if changes >= _FEWEST_CHANGES:
         other.forget(copied, copied.__getitem__)
 
 
-def _compare(pairs: Pairs) -> tuple[int, dict[Block, Flags]]:
+def _compare(pairs: Pairs, *, exactly: bool = False) -> tuple[int, dict[Block, Flags]]:
     """How far the two agree, and which old records the new ones repeat or correct.
 
     If they mostly differ, a logger has started again, or a clock has told the same times twice.
@@ -99,15 +108,16 @@ def _compare(pairs: Pairs) -> tuple[int, dict[Block, Flags]]:
     for block, old, new in pairs:
         sensors = _sensors(old.columns)
         ours, theirs = _hashes(old, sensors), _hashes(new, sensors)
-        corrected = new.times[~np.isin(theirs, ours)]
+        corrected = new.times[~np.isin(theirs, ours) & (not exactly)]
         superseded[block] = np.isin(ours, theirs) | np.isin(old.times, corrected)
         old = old[np.flatnonzero(np.isin(old.times, new.times))]
-        for name in sensors:  # a constant or a counter would agree in any case
-            column = old.column(name)
-            changes = np.diff(_cell_hashes(column), prepend=np.uint64(0)) != 0
-            counts_on = np.diff(column.numbers, 2, prepend=[np.nan] * 2) == 0
+        for name in sensors:
+            column, cells = old.column(name), _cell_hashes(old.column(name))
+            changes = (np.diff(cells, prepend=np.uint64(0)) != 0) & column.filled
             agree = np.isin(_hashes(old, [name]), _hashes(new, [name]))
-            votes += int(np.where(agree, 1, -2)[changes & column.filled & ~counts_on].sum())
+            # A counter would agree in any case, and so would a switch that goes to and fro.
+            telling = (np.diff(column.numbers, 2) != 0) & (cells[2:] != cells[:-2])
+            votes += int((changes & agree)[2:][telling].sum() - 2 * (changes & ~agree).sum())
     return votes, superseded
 
 

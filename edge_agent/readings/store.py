@@ -98,7 +98,7 @@ class ReadingStore:
         stream.append(batch, self.running_time, new_recording=new_recording)
         self.layout_version += stream.names is not names
 
-    def overlapping(self, stream: Stream, most: int) -> list[Stream]:
+    def overlapping(self, like: Stream, times: range, most: int) -> list[Stream]:
         """Dated ones of the same part. Only the `most` blocks that end soonest are tried."""
         query = """
             SELECT origin, earliest FROM blocks INDEXED BY blocks_of_all_by_time
@@ -106,10 +106,9 @@ class ReadingStore:
             WHERE latest >= ? AND stream != ? AND series = ? AND room = ? AND timing = 'calendar'
             ORDER BY latest LIMIT ?
         """
-        bounds, identity = stream.bounds, stream.identity
-        found = self._database.execute(query, (bounds.earliest, stream.id, *identity.part, most))
-        origins = dict.fromkeys(origin for origin, earliest in found if earliest <= bounds.latest)
-        return [self.streams[identity._replace(origin=origin)] for origin in origins]
+        found = self._database.execute(query, (times.start, like.id, *like.identity.part, most))
+        origins = dict.fromkeys(origin for origin, earliest in found if earliest < times.stop)
+        return [self.streams[like.identity._replace(origin=origin)] for origin in origins]
 
     def drop_if_empty(self, stream: Stream) -> None:
         if not len(stream):

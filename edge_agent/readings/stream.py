@@ -19,6 +19,7 @@ ALL = range(-(2**62), 2**62)
 
 _TIMES, _INT64 = "", "<i8"  # the times are stored as a column without a name
 RECENT_TIMES = 32  # that decide whether the clock has jumped
+RECORDINGS_A_FILE = 2**16  # without dates, a new file's start at a multiple of this
 _SMALL_BLOCK = 1024  # records; small blocks are merged up to this size
 
 
@@ -155,6 +156,8 @@ class Stream(Records):
         most = records_at_once(len(batch.columns))
         for start, stop in pairwise(sorted({*range(0, len(batch), most), *starts, len(batch)})):
             recording = (self.last.recording if self.last else 0) + (start in starts)
+            if new_recording and not start and self.timing != "calendar":
+                recording += -recording % RECORDINGS_A_FILE
             self._add(batch[np.arange(start, stop)], recording, taken)
 
     def forget(self, blocks: Iterable[Block], which: Callable[[Block], Flags | bool]) -> int:

@@ -6,7 +6,7 @@ from typing import BinaryIO, NamedTuple
 from edge_agent.formats.data_file import DataFile
 from edge_agent.readings.repeats import forget_newest
 from edge_agent.readings.store import ReadingStore
-from edge_agent.readings.stream import Identity
+from edge_agent.readings.stream import ALL, Identity
 from edge_agent.sources.file_bookmarks import (
     Bookmark,
     Bookmarks,
@@ -22,6 +22,7 @@ from edge_agent.sources.settings import Source
 
 _MOST_PARTS_TAKEN_BACK = 4000
 _MOST_READERS = 256
+_CAUGHT_UP_BYTES = 1024  # more at once may be a copy that has been brought up to date
 _UNREAD: dict[str, object] = {"offset": 0, "checksum": 0, "end_checksum": 0, "opening": 0}
 _UNREAD |= {"seen": [], "reading": "", "header": [], "taken": []}
 
@@ -76,7 +77,9 @@ class FileIntake(Follower):
         if not (stop := max(stop, earlier.offset)):
             return
         reader = self._reader(opened, earlier, stop)
-        is_read_otherwise = reader.reading != earlier.reading and not earlier.is_of_format_1
+        is_read_otherwise = reader.reading != earlier.reading and not (
+            earlier.is_of_format_1 and earlier.reading
+        )
         if is_read_otherwise and earlier.taken and can_take_back:
             earlier = self._take_back(earlier)
             reader = self._reader(opened, earlier, stop)
@@ -91,13 +94,10 @@ class FileIntake(Follower):
         bookmark = _moved_on(opened, start.replace(taken=none), up_to or opened.size)
         self._bookmarks.put(opened.path, bookmark)
 
-    def _undo_other_settings(self, opened: Opened) -> None:
-        """They may have made other streams of this file."""
-        for packed in self._store.give_up_bookmarks(opened.path, self._key):
-            old = Bookmark.unpack(packed)
-            is_of_this_file = checksum(opened.file, 0, old.offset) == old.checksum
-            if is_of_this_file and old.origin == opened.path and self._is_newest(old, old.origin):
-                self._take_back(old)
+    def _take_over_from_other_settings(self, path: str) -> None:
+        """If they read the file otherwise, that shows in the bookmark's `reading`."""
+        for old in map(Bookmark.unpack, self._store.give_up_bookmarks(path, self._key)):
+            self._bookmarks.put(path, old.replace(reading="") if old.is_of_format_1 else old)
 
     def _reader(self, opened: Opened, bookmark: Bookmark, stop: int) -> DataFile:
         reader = self._readers.pop(opened.path, None)
@@ -117,8 +117,9 @@ class FileIntake(Follower):
     ) -> None:
         taken, start = earlier.streams, earlier.offset
         is_newest = self._is_newest(earlier, opened.path)
+        afresh = replaces or not start or (stop - start > _CAUGHT_UP_BYTES and self._lags(earlier))
         chunks = reader.chunks(opened.file, start, stop)
-        added = self._take(earlier.origin, chunks, afresh=replaces or not start, replaces=replaces)
+        added = self._take(earlier.origin, chunks, afresh=afresh, replaces=replaces)
         self._note_doubts(reader.shape)
         if opened.is_rotated and stop < opened.size and opened.state[1:] != earlier.seen[1:]:
             self.skipped["a last line that is cut off"] += 1
@@ -130,6 +131,15 @@ class FileIntake(Follower):
         bookmark = _moved_on(opened, earlier, stop)
         changes = {"reading": reader.reading, "header": reader.header, "taken": [*taken.values()]}
         self._bookmarks.put(opened.path, bookmark.model_copy(update=changes))
+
+    def _lags(self, bookmark: Bookmark) -> bool:
+        """Whether the store has readings like the file's that are later than its last."""
+        streams = [self._store.streams.get(identity) for identity in bookmark.streams]
+        dated = [each for each in streams if each and each.timing == "calendar"]
+        later = ((each, range(int(each.recent_times[-1]) + 1, ALL.stop)) for each in dated)
+        return len(dated) == len(streams) and any(
+            each.blocks_during(times) or self._like(each, times) for each, times in later
+        )
 
     def _is_newest(self, bookmark: Bookmark, place: str) -> bool:
         """Whether its file gave the last records of its streams, which can then be taken back."""

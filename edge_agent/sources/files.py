@@ -106,7 +106,7 @@ class Files(FileIntake):
             self._read_on(opened, path, replaces=is_saving)
             return True
         self._readers.pop(path, None)
-        self._undo_other_settings(opened)
+        self._take_over_from_other_settings(path)
         if is_rotated and self._is_being_copied(opened, log):
             self._bookmarks.vacate(path)
             return False
@@ -128,7 +128,12 @@ class Files(FileIntake):
         """On a file that no bookmark fits."""
         bookmarks, path = self._bookmarks, opened.path
         current, is_current = bookmarks.at(log), self._is_still_there(log, but_for=path)
-        if current and current.is_of_format_1 and is_current:
+        if (
+            current
+            and current.is_of_format_1
+            and (is_current or opened.state[2] < current.seen[2])
+            and opened.is_rotated
+        ):
             self._pass_over(opened, current)  # it may have been read, and its bookmark lost
             return
         older = [*takewhile(path.__ne__, self._lookout.rotated.get(log, ()))]
@@ -148,7 +153,9 @@ class Files(FileIntake):
         original, room = None, self._room_of(log)
         for place in self._bookmarks.fitting(opened.file, opened.size):
             bookmark = self._bookmarks.at(place)
-            if bookmark and self._room_of(bookmark.origin) == room:
+            # An edit that is undone brings back a file whose readings have been replaced.
+            is_undone = place.startswith(f"{opened.path}\n") and not opened.is_rotated
+            if bookmark and not is_undone and self._room_of(bookmark.origin) == room:
                 if not self._is_still_there(place, but_for=opened.path):
                     return place, None
                 is_dated = any(each.timing == "calendar" for each in bookmark.streams)

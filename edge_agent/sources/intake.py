@@ -14,8 +14,9 @@ import numpy as np
 from edge_agent.formats.cells import gaps, without_sentinels
 from edge_agent.formats.dates import PLAUSIBLE
 from edge_agent.formats.local_time import unfolded
+from edge_agent.formats.names import match_names
 from edge_agent.formats.shape import Chunk, Shape
-from edge_agent.formats.table import Batch, Timing
+from edge_agent.formats.table import Batch, Part, Timing
 from edge_agent.readings.repeats import settle
 from edge_agent.readings.store import MAX_STREAMS, ReadingStore
 from edge_agent.readings.stream import Identity, Stream
@@ -87,7 +88,13 @@ class Follower(ABC):
             self._store.append(stream, batch, new_recording=new_recording)
 
     def _take(
-        self, origin: str, chunks: Iterable[Chunk], *, afresh: bool, replaces: bool = False
+        self,
+        origin: str,
+        chunks: Iterable[Chunk],
+        *,
+        afresh: bool,
+        replaces: bool = False,
+        is_sure: bool = False,
     ) -> Counter[Identity]:
         """Says how many records it took.
 
@@ -100,14 +107,18 @@ class Follower(ABC):
                 if identity not in streams:
                     streams[identity] = (store.draft if afresh else store.stream)(identity)
                 before = streams[identity] or store.streams.get(identity)
-                self._append(streams[identity], self._unfolded(batch, chunk, before))
+                batch = self._unfolded(batch, chunk, before)
+                self._append(streams[identity], _spelt_as(before.names, batch) if before else batch)
                 taken[identity] += len(batch)
         for identity, draft in streams.items() if afresh else ():
-            timings = (it for it in get_args(Timing) if replaces and it != identity.timing)
-            others = (identity._replace(timing=each) for each in timings)
-            kin = [identity] * replaces + [each for each in others if each not in streams]
-            versions = [store.streams[each] for each in kin if each in store.streams]
-            settle(store, draft, versions, self._copies_in(draft, versions))
+            # Its last version may have had another clock, or one stream for all rooms.
+            kin = {identity._replace(timing=each) for each in get_args(Timing)}
+            kin |= {identity._replace(part=Part())} if identity.timing == "calendar" else set()
+            kin = {identity, *(kin - streams.keys())} if replaces else set()
+            versions = [store.streams[each] for each in sorted(kin) if each in store.streams]
+            times = range(draft.bounds.earliest, draft.bounds.latest + 1)
+            copies = [each for each in self._like(draft, times) if each not in versions]
+            settle(store, draft, versions, copies, is_sure=is_sure)
         return taken
 
     def _by_clock(
@@ -129,13 +140,21 @@ class Follower(ABC):
         earlier = before.recent_times if before else batch.times[:0]
         return Batch(unfolded(batch.times, earlier, chunk.clock.zone), batch.columns)
 
-    def _copies_in(self, draft: Stream, versions: list[Stream]) -> list[Stream]:
-        others = self._store.overlapping(draft, _BLOCKS_TRIED) if draft.timing == "calendar" else []
-        room = self._room_of(draft.identity.origin)
+    def _like(self, stream: Stream, times: range) -> list[Stream]:
+        """Those that it may be a copy of, at those times."""
+        if stream.timing != "calendar":
+            return []
+        room, names = self._room_of(stream.identity.origin), set(stream.names)
+        others = self._store.overlapping(stream, times, _BLOCKS_TRIED)
         return [
-            each
-            for each in others
-            if each not in versions
-            and self._room_of(each.identity.origin) == room
-            and set(each.names) <= set(draft.names)
+            it
+            for it in others
+            if self._room_of(it.identity.origin) == room and names.issuperset(it.names)
         ]
+
+
+def _spelt_as(names: list[str], batch: Batch) -> Batch:
+    """A new header may have the same names in another letter case."""
+    new = batch.columns.keys() - names
+    known = match_names(set(names) - batch.columns.keys(), new) if new else {}
+    return Batch(batch.times, {known.get(name, name): it for name, it in batch.columns.items()})

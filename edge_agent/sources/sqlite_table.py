@@ -110,7 +110,7 @@ class SqliteTable(Follower):
                 self._take_back(table)
             afresh = is_corrected or not bookmark
             chunks = self._shape.split(self._sheets(table, start), self.skipped)
-            self._take(source.name, chunks, afresh=afresh, replaces=afresh)
+            self._take(source.name, chunks, afresh=afresh, replaces=afresh, is_sure=is_corrected)
             self._check_undisturbed()
 
     def _sheets(self, table: ForeignTable, start: Place | None) -> Iterator[Sheet]:
