@@ -1,5 +1,6 @@
 """Holds replies back, so that their timing does not show how many readings they are made from."""
 
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -13,7 +14,7 @@ def wait(seconds: float) -> None:
     until = time.monotonic() + seconds
     while (left := until - time.monotonic()) > 0:
         systemd.alive()
-        time.sleep(min(left, systemd.patience))
+        threading.Event().wait(min(left, systemd.patience))  # `sleep` fails under libfaketime
 
 
 class Pacing:

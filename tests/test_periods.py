@@ -361,6 +361,14 @@ def test_one_hour_does_not_decide_which_others_pay_where_the_owner_protects_read
     assert abs(hours_left([]) - hours_left([23 * 60 + 40])) <= 1
 
 
+def test_where_the_owner_protects_readings_a_job_charges_none_that_are_yet_to_come():
+    device, start = Device(protect="reading"), 10**7  # in minutes, so after today
+    for count in (10, 20):
+        readings = stored({"A": minutes(range(start, start + count), n=range(count), y=1)})
+        used = device.train_on(readings, protect="1w")
+    assert used == list(range(10, 20))
+
+
 @pytest.mark.parametrize("records", [10, 30])
 def test_no_count_of_readings_decides_whether_sensors_can_be_joined(records):
     logs = {"lab/b": minutes(range(records), b=1, y=1), "weather": minutes(range(10), a=1)}

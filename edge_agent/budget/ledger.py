@@ -89,8 +89,8 @@ class Ledger:
         return Outlook.tightest(outlooks)
 
     def extents(self, feeds: Iterable[Feed], of_job: Period = READING) -> Spans:
-        """Of dated readings, the owner's whole periods, or if they are no times, the job's."""
-        period = self.period if self.period.is_time else of_job
+        """Of dated readings, the owner's whole periods."""
+        period = self.period
         dated, positions = [], []
         for stream in (feed.stream for feed in feeds):
             if stream.timing != "calendar":
@@ -101,9 +101,9 @@ class Ledger:
                 dated += [period.times(range(each, each + 1)) for each in numbers]
             else:
                 dated += [range(block.earliest, block.latest + 1) for block in stream.blocks()]
-        if dated and period.is_time and not self.period.is_time:
-            # The job may go on to shorter periods, and none may decide which others pay.
-            dated += self._until(time.time())[CALENDAR]
+        if dated and of_job.is_time and not period.is_time:
+            # All the past, as none of the job's periods may decide which others pay.
+            dated = [range(ALL.start, max(microseconds(time.time()), *(it.stop for it in dated)))]
         pauses = 0 if period.is_time else DAY  # are charged too, to keep the spans few
         return {CALENDAR: merged(dated, pauses), POSITIONS: merged(positions)}
 

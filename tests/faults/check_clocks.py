@@ -39,6 +39,7 @@ class Device:
                 "local_broker": {"url": sensors.url},
                 "store": {"write_every": "1s"},
                 "lifetime_epsilon": ONE_JOB + 0.1,
+                "protect": "reading",  # as they all come within seconds
             }
         )
         self.published = 0

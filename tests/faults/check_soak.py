@@ -145,7 +145,8 @@ def test_ten_thousand_rounds_leave_both_daemons_as_they_were(fleet, mosquitto):
     for name, log in zip(AGENTS, logs, strict=True):
         log.add(FIRST_LINES)
         (fleet.folder / name).mkdir(0o700)
-        own = 'lifetime_epsilon = 100\n[store]\nmax_size = "1MB"\nwrite_every = "2s"\n'
+        own = 'protect = "reading"\nlifetime_epsilon = 100\n'
+        own += '[store]\nmax_size = "1MB"\nwrite_every = "2s"\n'
         (fleet.folder / name / "agent.toml").write_text(own)
     fleet.add_agents(list(AGENTS))
     soak = Soak(fleet, logs)
