@@ -1,9 +1,11 @@
+import os
 import random
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from broker import embedded
 from fedmq_core.privacy import noise
 from tests.support.fleets import RealFleet
 from tests.support.memory import MemoryFleet
@@ -28,6 +30,13 @@ def repeatable_noise(request, monkeypatch):
     """In this process only: the agents that tests start draw real noise."""
     generator = random.Random(request.config.getoption("--noise-seed"))
     monkeypatch.setattr(noise, "os", SimpleNamespace(urandom=generator.randbytes))
+
+
+@pytest.fixture(autouse=True)
+def ports_of_its_own(monkeypatch):
+    """A port that one worker has found free must not be taken by another before it is used."""
+    first = 20_000 + 500 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    monkeypatch.setattr(embedded, "_PORTS", range(first, first + 500))
 
 
 @pytest.fixture
