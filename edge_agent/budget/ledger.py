@@ -90,21 +90,20 @@ class Ledger:
 
     def extents(self, feeds: Iterable[Feed], of_job: Period = READING) -> Spans:
         """Of dated readings, the owner's whole periods."""
-        period = self.period
         dated, positions = [], []
         for stream in (feed.stream for feed in feeds):
             if stream.timing != "calendar":
                 positions.append(positions_of(stream.id, len(stream)))
-            elif period.is_time:
-                found = [distinct(period.numbers(stream.times(it))) for it in stream.blocks()]
+            elif self.period.is_time:
+                found = [distinct(self.period.numbers(stream.times(it))) for it in stream.blocks()]
                 numbers = distinct(np.concatenate(found)).tolist()
-                dated += [period.times(range(each, each + 1)) for each in numbers]
+                dated += [self.period.times(range(each, each + 1)) for each in numbers]
             else:
                 dated += [range(block.earliest, block.latest + 1) for block in stream.blocks()]
-        if dated and of_job.is_time and not period.is_time:
+        if dated and of_job.is_time and not self.period.is_time:
             # All the past, as none of the job's periods may decide which others pay.
             dated = [range(ALL.start, max(microseconds(time.time()), *(it.stop for it in dated)))]
-        pauses = 0 if period.is_time else DAY  # are charged too, to keep the spans few
+        pauses = 0 if self.period.is_time else DAY  # are charged too, to keep the spans few
         return {CALENDAR: merged(dated, pauses), POSITIONS: merged(positions)}
 
     def affordable(self, job: Job, feeds: Collection[Feed], extents: Spans) -> Spans:

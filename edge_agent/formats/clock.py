@@ -4,7 +4,7 @@ import math
 import re
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, timezone, tzinfo
 from functools import lru_cache
 from itertools import repeat
@@ -259,8 +259,8 @@ def _of_numbers(column: Column, name: str, options: FormatOptions) -> Clock | No
         steps = np.abs(np.diff(numbers))
         are_days = "date" in fold(name) or (not stated and steps.any() and np.median(steps) < 1)
         if is_named and are_days and int(usual) in _SPREADSHEET_DAYS:
-            clock = Clock((name,), "calendar", _DAY, is_on_the_wall=True)
-            return replace(clock, zone=stated_by(name)[1] or options.zone)
+            zone = stated_by(name)[1] or options.zone
+            return Clock((name,), "calendar", _DAY, zone=zone, is_on_the_wall=True)
     if "date" in fold(name) or not is_named:
         return None
     stated = "us" if stated.startswith("micro") else stated

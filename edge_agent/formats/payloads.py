@@ -58,7 +58,7 @@ def read_json_at(text: str, start: int, now: float) -> tuple[list[Fields], int]:
 
 
 def sheet_of(records: Sequence[Fields]) -> Sheet:
-    names = list(filter(_is_a_name, dict.fromkeys(chain.from_iterable(records))))[:MAX_COLUMNS]
+    names = list(filter(_is_storable, dict.fromkeys(chain.from_iterable(records))))[:MAX_COLUMNS]
     return {
         name: column_of(list(map(dict.get, records, repeat(name), repeat("")))) for name in names
     }
@@ -131,7 +131,7 @@ def _flattened(document: Fields, prefix: str = "", depth: int = 1) -> Fields:
     return flat
 
 
-def _is_a_name(name: str) -> bool:
+def _is_storable(name: str) -> bool:
     return name == SERIES or (name.isprintable() and 0 < len(name) <= MAX_WORD_CHARACTERS)
 
 

@@ -80,7 +80,8 @@ class Shape:
             return Batch(np.zeros(length, np.int64), sheet)
         clocks = {name: sheet.get(name) or Column.empty(length) for name in self.clock.names}
         seconds = self.clock.seconds(clocks)
-        columns = {name: sheet[name] for name in sheet if name not in self.clock.texts}
+        used_up = self.clock.texts
+        columns = {name: sheet[name] for name in sheet if name not in used_up}
         is_timed = ~np.isnan(seconds)
         known: Integers = np.rint(seconds[is_timed] * MICROSECONDS).astype(np.int64)
         before = self._last_time or next(iter(known), 0)

@@ -59,8 +59,9 @@ class Measure(NamedTuple):
 
 
 def known_unit(text: str) -> str | None:
-    plain = _DEGREES.sub("°", fold(text).replace("μ", "u"))
-    return text if text in _QUANTITIES else _SPELLINGS.get(plain)
+    if text in _QUANTITIES:
+        return text
+    return _SPELLINGS.get(_DEGREES.sub("°", fold(text).replace("μ", "u")))
 
 
 def are_convertible(one: str, other: str) -> bool:

@@ -112,7 +112,8 @@ def _compare(pairs: Pairs, *, exactly: bool = False) -> tuple[int, dict[Block, F
         superseded[block] = np.isin(ours, theirs) | np.isin(old.times, corrected)
         old = old[np.flatnonzero(np.isin(old.times, new.times))]
         for name in sensors:
-            column, cells = old.column(name), _cell_hashes(old.column(name))
+            column = old.column(name)
+            cells = _cell_hashes(column)
             changes = (np.diff(cells, prepend=np.uint64(0)) != 0) & column.filled
             agree = np.isin(_hashes(old, [name]), _hashes(new, [name]))
             # A counter would agree in any case, and so would a switch that goes to and fro.
@@ -167,7 +168,7 @@ def _hashes(batch: Batch, names: Iterable[str], *, timed: bool = True) -> Hashes
 
 def _cell_hashes(column: Column) -> Hashes:
     """To ten digits or so, as spreadsheets drop the last."""
-    values = np.nan_to_num(feature_values(column), nan=np.inf) + 0.0  # which ends -0
+    values = np.nan_to_num(feature_values(column), nan=np.inf) + 0.0  # adding 0 turns -0 into 0
     hashes = _mixed((values.view(np.uint64) + np.uint64(2**19)) >> np.uint64(20))
     if column.words:
         words = np.fromiter(map(hash, column.words), np.int64).view(np.uint64)  # of "", 0

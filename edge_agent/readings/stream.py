@@ -19,7 +19,7 @@ ALL = range(-(2**62), 2**62)
 
 _TIMES, _INT64 = "", "<i8"  # the times are stored as a column without a name
 RECENT_TIMES = 32  # that decide whether the clock has jumped
-RECORDINGS_A_FILE = 2**16  # without dates, a new file's start at a multiple of this
+RECORDINGS_A_FILE = 2**16  # without dates, each new file's recordings start at a multiple of this
 _SMALL_BLOCK = 1024  # records; small blocks are merged up to this size
 
 
